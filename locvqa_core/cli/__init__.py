@@ -1,0 +1,1 @@
+"""The `locvqa` command: one file per subcommand."""

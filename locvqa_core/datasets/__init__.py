@@ -1,0 +1,1 @@
+"""Labelled data: formats, splits and the feature cache."""

@@ -1,0 +1,1 @@
+"""From a scan, a region and a question to an answer."""

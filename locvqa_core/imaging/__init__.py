@@ -1,0 +1,1 @@
+"""Scans, regions and their geometry."""

@@ -1,0 +1,1 @@
+"""Readers for scans and region files."""

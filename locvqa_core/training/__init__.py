@@ -1,0 +1,1 @@
+"""Fit a model, calibrate it, report on it."""

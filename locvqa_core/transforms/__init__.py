@@ -1,0 +1,1 @@
+"""Preprocessing, shared by training and answering, and augmentation."""

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_path():
+    from pydicom.data import get_testdata_file
+
+    return Path(get_testdata_file("explicit_VR-UN.dcm"))
+
+
+@pytest.fixture(scope="session")
+def engine():
+    import locvqa_core as lv
+
+    return lv.load(device="cpu")
