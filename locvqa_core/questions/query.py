@@ -19,6 +19,7 @@ class Scope(StrEnum):
     REGION = "region"  # the whole scan where no region is given
     SLICE = "slice"  # all of the one slice that the region lies on
     SCAN = "scan"  # the whole scan, whatever the region
+    IMAGE = "image"  # SLICE where the region lies on one slice, else SCAN
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Query:
     needs_all: The targets were joined by "and" rather than "or". Only PRESENCE may set it.
     negated: "Yes" and "no" change places, after the targets are joined.
     names_side: The answer depends on telling left from right.
+    caveat: Why finding the targets would not settle what was asked, as when the model knows the
+        portal vein only together with the splenic vein. An answer that finds them is then unsure.
+    any_size: "How big?": the quantity is VOLUME, but AREA suits a region on one slice.
     """
 
     intent: Intent
@@ -47,3 +51,5 @@ class Query:
     names_side: bool = False
     scope: Scope = Scope.REGION
     quantity: Quantity | None = None
+    caveat: str | None = None
+    any_size: bool = False
