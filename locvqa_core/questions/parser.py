@@ -1,41 +1,110 @@
-"""Turning a question's text into a Query."""
+"""Turning a question's text into a Query, or declining it."""
 
-import re
+import hashlib
 from collections.abc import Sequence
+from itertools import chain, islice, product
 
 from locvqa_core.errors import Declined, InputError
-from locvqa_core.imaging.measurements import Quantity
-from locvqa_core.questions.query import Intent, Query, Scope, Target
-from locvqa_core.questions.vocabulary import side_of, without_side
+from locvqa_core.questions.advice import example_questions, nearest_questions, quoted
+from locvqa_core.questions.grammar import Search, grammar_words
+from locvqa_core.questions.lexicon import Lexicon, Mention
+from locvqa_core.questions.meaning import query_of
+from locvqa_core.questions.query import Query
+from locvqa_core.questions.slips import Slips
+from locvqa_core.questions.synonyms import Synonym, read_synonyms
+from locvqa_core.questions.targets import NoSuchSide
+from locvqa_core.questions.vocabulary import SIDES
+from locvqa_core.questions.words import PAUSE, Words, split_words
+
+MAX_CHARACTERS = 500
+_MAX_CORRECTED_FORMS = 24
+_RESERVED = {*SIDES, "no", "not", "and", "or", "the", "a", "any", "is", "in", "this", "here", "region"}
 
 
 class Parser:
+    """Reads questions about one model's concepts, with the user's synonyms as they are now.
+
+    Attributes:
+        fingerprint: A digest that changes when the synonyms do.
+
+    Example:
+        >>> Parser(["left kidney", "right kidney"]).parse("R kidney in ROI?").understood_as
+        'Is there right kidney in this region?'
+    """
+
     def __init__(self, concepts: Sequence[str]) -> None:
+        synonyms = read_synonyms()
+        _check_not_grammar(synonyms)
         self._concepts = tuple(concepts)
-        self.fingerprint = ""
+        self._lexicon = Lexicon(concepts, synonyms)
+        self._known = grammar_words() | self._lexicon.words
+        self._slips = Slips(self._known)
+        entries = sorted({(synonym.words, synonym.concept) for synonym in synonyms})
+        self.fingerprint = hashlib.sha256(repr(entries).encode()).hexdigest()[:16]
 
     def suggestions(self) -> list[str]:
-        return ["What is in this region?", *(f"Is there {c} in this region?" for c in self._concepts)]
+        return example_questions(self._concepts)
 
     def parse(self, text: str) -> Query:
-        text = " ".join(text.lower().replace("?", " ").split())
-        if not text:
-            raise InputError("The question is empty. Type one, such as 'What is in this region?'.")
-        if text == "what is in this region":
-            return Query(Intent.CONTENTS, "What is in this region?")
-        for quantity in Quantity:
-            if text == f"what is the {quantity.lower()} of this region":
-                return Query(Intent.MEASURE, f"What is the {quantity} of this region?", quantity=quantity)
-        for intent, scope, form in (
-            (Intent.PRESENCE, Scope.REGION, "Is there {} in this region"),
-            (Intent.PRESENCE, Scope.SCAN, "Is there {} in this scan"),
-            (Intent.SHARE, Scope.REGION, "How much of this region is {}"),
-            (Intent.IDENTITY, Scope.REGION, "Is this {}"),
-        ):
-            if match := re.fullmatch(form.lower().format("(?:the )?(.+)"), text):
-                name = match[1]
-                if concepts := tuple(c for c in self._concepts if name in (c, without_side(c))):
-                    targets = (Target(name, concepts),)
-                    sided = side_of(name) is not None
-                    return Query(intent, form.format(name) + "?", targets, names_side=sided, scope=scope)
-        raise Declined("I did not understand the question. Try 'What is in this region?'.")
+        """Raises Declined unless every word is understood and the question has exactly one meaning."""
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(
+                f"The question has over {MAX_CHARACTERS} characters. Ask one short thing at a time."
+            )
+        words = split_words(text)
+        if not words:
+            raise InputError('The question is empty. Type one, such as "What is in this region?"')
+        try:
+            return self._only_meaning(self._corrected_forms(words))
+        except Declined as declined:
+            offers = quoted(nearest_questions(words, self._lexicon), " or ")
+            raise Declined(f"{declined} You can ask {offers}") from None
+
+    def _corrected_forms(self, words: Words) -> list[Words]:
+        options = [[(word,)] if word in self._known else self._slips.corrections(word) for word in words]
+        forms = [tuple(chain(*parts)) for parts in islice(product(*options), _MAX_CORRECTED_FORMS + 1)]
+        if not 0 < len(forms) <= _MAX_CORRECTED_FORMS:
+            unknown = [word for word, option in zip(words, options, strict=True) if not option]
+            unknown = unknown or [word for word in words if word not in self._known]
+            lacking = [" ".join(m.words) for m in self._mentions(words).values() if not m.name.concepts]
+            raise Declined(f"I did not understand {quoted(dict.fromkeys(unknown + lacking))}.")
+        return forms
+
+    def _only_meaning(self, forms: list[Words]) -> Query:
+        searches = [Search(words, self._mentions(words)) for words in forms]
+        queries: set[Query] = set()
+        objections: list[Declined] = []
+        for reading in chain.from_iterable(search.readings() for search in searches):
+            try:
+                queries.add(query_of(reading, self._lexicon))
+            except Declined as declined:
+                objections.append(declined)
+        if queries:
+            objections = [objection for objection in objections if not isinstance(objection, NoSuchSide)]
+        if objections:
+            raise min(objections, key=str)
+        if not queries:
+            raise Declined(_where_stuck(max(searches, key=lambda search: search.furthest)))
+        if len(queries) > 1:
+            meanings = quoted(sorted({query.understood_as for query in queries}), " or ")
+            raise Declined(f"The question could mean {meanings}")
+        return queries.pop()
+
+    def _mentions(self, words: Words) -> dict[int, Mention]:
+        found = ((start, self._lexicon.mention_at(words, start)) for start in range(len(words)))
+        return {start: mention for start, mention in found if mention}
+
+
+def _where_stuck(search: Search) -> str:
+    if lacking := [" ".join(m.words) for m in search.mentions.values() if not m.name.concepts]:
+        return f"The model does not know {quoted(dict.fromkeys(lacking))}."
+    rest = " ".join(search.words[search.furthest :] or search.words).replace(f" {PAUSE}", PAUSE)
+    return (
+        f"I did not understand {quoted([rest])}{' here' if 0 < search.furthest < len(search.words) else ''}."
+    )
+
+
+def _check_not_grammar(synonyms: Sequence[Synonym]) -> None:
+    for synonym in synonyms:
+        if len(synonym.words) == 1 and synonym.words[0] in _RESERVED:
+            raise InputError(f'{synonym.origin}: "{synonym.words[0]}" has a meaning in questions. Remove it.')

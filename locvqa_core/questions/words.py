@@ -1,0 +1,57 @@
+"""Cutting text into lower-case words, in one spelling."""
+
+import re
+import unicodedata
+
+Words = tuple[str, ...]
+
+PAUSE = ","  # stands for every mark that ends a phrase or a sentence
+
+# Applied in order to lower-case text.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"[\u2018\u2019`]", "'"),
+        (r"[\u2010\u2011]", "-"),
+        (r"[\"\u201c\u201d]|(?<!\w)'|'(?!\w)", " "),
+        # A side joined to a name is surely a side, while "right" and "left" alone have other senses.
+        (r"(?<=\w)[_-]right(?![^\W_])|[(\[]right[)\]]", " rt "),
+        (r"(?<=\w)[_-]left(?![^\W_])|[(\[]left[)\]]", " lt "),
+        (r"\b(what|that|there|it|here|where|which)'s\b", r"\1 is"),
+        (r"\b(what|that|there)s\b", r"\1 is"),
+        (r"\bi'?m\b", "i am"),
+        (r"\bi'?ve\b", "i have"),
+        (r"\bi'd\b", "i would"),
+        (r"'re\b", " are"),
+        (r"\b(is|are|does|do|ca|could|would)n'?t\b", r"\1 n't"),
+        (r"'s\b", " 's"),
+        (r"\(s\)", ""),
+        (r"\bcm\^(?=[23])", "cm"),
+        (r"\bmm\^(?=[23])", "mm"),
+        (r"\band ?/ ?or\b|/", " or "),
+        (r"[&+]", " and "),
+        (r"\b([a-z]|lt|rt|vs|inf|avg|std|dev|max|min|vol|approx)\.", r"\1 "),
+        (r"(?<=\w)-(?=\w)|[_()\[\]]", " "),
+        (r"[?.;:\u2013\u2014]|(?<=[\w?!])!|(?<=\s)-+(?=\s)", PAUSE),
+    )
+]
+_WORD = re.compile(r"n't|'s|\w+|\S")
+_SPELLING = re.compile(r"^oe(?=soph|dema)|(?<=^h)ae(?=m)|(?<=^c)[ao]e(?=cum|cal|liac)|(?<=tum)ou(?=r)")
+_SIDE_SPELLINGS = {"lft": "lt", "rgt": "rt", "rght": "rt"}
+
+
+def split_words(text: str) -> Words:
+    """Words and symbols, with one PAUSE for each run of punctuation between them."""
+    text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).casefold()
+    text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    words: list[str] = []
+    for word in _WORD.findall(text):
+        if word != PAUSE or (words and words[-1] != PAUSE):
+            words.append(_american(_SIDE_SPELLINGS.get(word, word)))
+    return tuple(words[:-1] if words[-1:] == [PAUSE] else words)
+
+
+def _american(word: str) -> str:
+    return _SPELLING.sub(lambda match: "o" if match[0] == "ou" else "e", word)
