@@ -1,0 +1,98 @@
+"""Sorting one DICOM file by its header: an image, a region file, a document, or damaged."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydicom import Dataset, uid
+
+from locvqa_core.io.dicom.files import has_whole_pixel_data, is_dicom, read_dataset
+from locvqa_core.io.dicom.frames import Frame, frames_of
+from locvqa_core.io.dicom.records import DamagedFile, Document, RegionFile
+from locvqa_core.io.dicom.tags import nested, text
+from locvqa_core.io.failures import FileError, damaged, reading
+
+_LABEL_MAP_SEGMENTATION = "1.2.840.10008.5.1.4.1.1.66.7"
+_REGION_MODALITIES: dict[str, str] = {
+    uid.SegmentationStorage: "SEG",
+    _LABEL_MAP_SEGMENTATION: "SEG",
+    uid.RTStructureSetStorage: "RTSTRUCT",
+}
+
+
+def read_header(path: Path) -> list[Frame] | RegionFile | Document | DamagedFile | None:
+    """None for a file that is not DICOM."""
+    series_uid, instance_uid, may_be_slice = "", "", True
+    try:
+        with reading(path, "DICOM"):
+            if not is_dicom(path):
+                return None
+            with path.open("rb") as stream:
+                header = read_dataset(stream, stop_before_pixels=True)
+                is_whole = has_whole_pixel_data(stream, header)
+            sop_class = uid.UID(text(header.file_meta, "MediaStorageSOPClassUID"))
+            if is_whole is not None or not sop_class.is_valid:
+                sop_class = uid.UID(text(header, "SOPClassUID") or sop_class)
+            # A UID may itself be cut short, unless a later element is there.
+            if is_whole is not None or max(header.keys(), default=0) > 0x0020000E:
+                series_uid, instance_uid = text(header, "SeriesInstanceUID"), text(header, "SOPInstanceUID")
+            may_be_slice = sop_class not in _REGION_MODALITIES and sop_class != uid.RTDoseStorage
+            if is_whole is False:
+                raise damaged(path, "DICOM")
+            if sop_class in _REGION_MODALITIES:
+                return region_file(header, path)
+            if is_whole and may_be_slice:
+                return frames_of(header, path)
+            if "Image Storage" in sop_class.name or not (series_uid or sop_class.keyword):
+                raise damaged(path, "DICOM")
+            return Document(path, sop_class.name.removesuffix(" Storage"), series_uid)
+    except FileError as error:
+        return DamagedFile(path, error.cause, series_uid, instance_uid, may_be_slice)
+
+
+def region_file(dataset: Dataset, path: Path) -> RegionFile:
+    frames = list(nested(dataset, "ReferencedFrameOfReferenceSequence"))
+    series = [*nested(dataset, "ReferencedSeriesSequence")]
+    series += [
+        item
+        for frame in frames
+        for item in nested(frame, "RTReferencedStudySequence", "RTReferencedSeriesSequence")
+    ]
+    instances = [
+        item
+        for holder in series
+        for sequence in ("ReferencedInstanceSequence", "ContourImageSequence")
+        for item in nested(holder, sequence)
+    ] or [
+        *nested(
+            dataset, "PerFrameFunctionalGroupsSequence", "DerivationImageSequence", "SourceImageSequence"
+        ),
+        *nested(dataset, "ROIContourSequence", "ContourSequence", "ContourImageSequence"),
+    ]
+    return RegionFile(
+        path,
+        _REGION_MODALITIES[text(dataset, "SOPClassUID")],
+        text(dataset, "SOPInstanceUID"),
+        text(dataset, "SeriesInstanceUID"),
+        tuple(segment_names(dataset).values()),
+        _uids([dataset, *frames], "FrameOfReferenceUID")
+        | _uids(nested(dataset, "StructureSetROISequence"), "ReferencedFrameOfReferenceUID"),
+        _uids(series, "SeriesInstanceUID"),
+        _uids(instances, "ReferencedSOPInstanceUID"),
+    )
+
+
+def segment_names(dataset: Dataset) -> dict[int, str]:
+    """By ROI or segment number, without a label map's background."""
+    if text(dataset, "SOPClassUID") == uid.RTStructureSetStorage:
+        rois = dataset.StructureSetROISequence
+        return {int(roi.ROINumber): text(roi, "ROIName") or f"ROI {roi.ROINumber}" for roi in rois}
+    background = dataset.get("PixelPaddingValue", 0) if dataset.SegmentationType == "LABELMAP" else None
+    return {
+        segment.SegmentNumber: text(segment, "SegmentLabel") or f"segment {segment.SegmentNumber}"
+        for segment in dataset.SegmentSequence
+        if segment.SegmentNumber != background
+    }
+
+
+def _uids(items: Iterable[Dataset], keyword: str) -> frozenset[str]:
+    return frozenset(filter(None, (text(item, keyword) for item in items)))
