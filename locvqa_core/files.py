@@ -1,5 +1,6 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Fingerprinting files, and writing them so that a kill or a full disk never leaves half of one."""
 
+import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +17,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short name for values whose `repr` is stable."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

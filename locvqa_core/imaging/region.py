@@ -16,12 +16,14 @@ class Region:
     Attributes:
         crop: bool [z, y, x], the mask within its bounding box.
         offset_zyx: The index in the scan of the crop's first voxel.
+        fraction_off_scan: The share of the drawn region that lay outside the scan and was cut away.
     """
 
     scan: Scan = field(repr=False)
     crop: np.ndarray = field(repr=False)
     offset_zyx: Index3
     name: str = "region"
+    fraction_off_scan: float = 0.0
 
     @property
     def box(self) -> tuple[slice, ...]:

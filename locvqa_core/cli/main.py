@@ -1,0 +1,48 @@
+"""The entry point."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from locvqa_core.cli.ask import ask
+from locvqa_core.cli.batch import batch
+from locvqa_core.cli.demo import demo
+from locvqa_core.cli.evaluate import evaluate
+from locvqa_core.cli.inspect import inspect
+from locvqa_core.cli.models import models
+from locvqa_core.cli.options import QuestionsCommand
+from locvqa_core.errors import InputError
+
+
+def main() -> None:
+    app = _app(help="Ask about a region of a medical image. Research use only.", no_args_is_help=True)
+    app.command()(demo)
+    app.command(cls=QuestionsCommand)(ask)
+    app.command(cls=QuestionsCommand)(batch)
+    app.command()(inspect)
+    app.command()(models)
+    app.command()(evaluate)
+    _run(app)
+
+
+def run_alone(command: Callable[..., None]) -> None:
+    """Run one command as a script of its own."""
+    app = _app()
+    app.command()(command)
+    _run(app)
+
+
+def _app(**settings: Any) -> typer.Typer:
+    # Typer's own tracebacks can print local variables, which may hold patient data.
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, **settings)
+
+
+def _run(app: typer.Typer) -> None:
+    """Bad input ends in one line and exit status 1."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,65 @@
+"""Handing a concept's evidence out as a glimpse in the scan's own axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from locvqa_core.engine.glimpses import Block, Glimpse, Glimpses
+from locvqa_core.engine.pooling import Evidence
+from locvqa_core.engine.slices import Patch
+from locvqa_core.imaging.scan import Index3
+from locvqa_core.transforms.axial import AxialView
+
+
+def glimpses_of(evidence: Evidence, concepts: Sequence[str]) -> Glimpses:
+    view = evidence.canvas.view
+    maps = []
+    for concept in concepts:
+        number = evidence.card.concepts.index(concept)
+        patches = [(i, patch) for i, s in evidence.slices.items() for patch in s.patches.get(number, ())]
+        peak_zyx = view.offset_in_scan(evidence.pool(concept).peak_index)
+        pieces = _Pieces(view, patches, peak_zyx)
+        maps.append(Glimpse(evidence.name_of(concept), peak_zyx, pieces.block, pieces.slice))
+    return Glimpses(tuple(maps), view.scan.shape_zyx)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pieces:
+    view: AxialView
+    patches: list[tuple[int, Patch]]
+    peak_zyx: Index3
+
+    def block(self) -> Block:
+        pieces = self._in_scan()
+        if not pieces:
+            return np.zeros((1, 1, 1), np.float32), self.peak_zyx
+        start = np.min([offset for _, offset in pieces], axis=0)
+        stop = np.max([np.add(offset, values.shape) for values, offset in pieces], axis=0)
+        return _paste(pieces, start, stop), (int(start[0]), int(start[1]), int(start[2]))
+
+    def slice(self, z: int) -> np.ndarray:
+        return _paste(self._in_scan(), np.array([z, 0, 0]), np.array([z + 1, *self.view.scan.shape_zyx[1:]]))[
+            0
+        ]
+
+    def _in_scan(self) -> list[Block]:
+        view = self.view
+        return [
+            (
+                view.turn_back(p.values[None]),
+                view.offset_in_scan((index, p.row, p.column), (1, *p.values.shape)),
+            )
+            for index, p in self.patches
+        ]
+
+
+def _paste(pieces: list[Block], start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    block = np.zeros(stop - start, np.float32)
+    for values, offset in pieces:
+        low, high = np.maximum(offset, start), np.minimum(np.add(offset, values.shape), stop)
+        if (low < high).all():
+            block[tuple(map(slice, low - start, high - start))] += values[
+                tuple(map(slice, low - offset, high - offset))
+            ]
+    return block

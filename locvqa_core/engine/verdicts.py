@@ -1,0 +1,182 @@
+"""One function per intent, from a region's evidence to what may be said of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from locvqa_core.engine.pooling import Evidence
+from locvqa_core.engine.presence import WEAK, Finding, all_of, any_of, find, negate, unseen_part
+from locvqa_core.questions.query import Intent, Query
+from locvqa_core.questions.vocabulary import side_of
+
+NOT_A_DIAGNOSIS = "Naming a structure does not mean that it is normal."
+NOTHING_KNOWN = "none of the structures I know"
+MINOR_SHARE = 0.25
+MIDLINE_MM = 15.0
+CUT_BODY_MIDLINE_MM = 60.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`concepts` are those whose glimpses show the reasoning; `found` is whether any was seen."""
+
+    text: str
+    probability: float | None
+    doubt: str | None
+    concepts: tuple[str, ...] = ()
+    found: bool = False
+    detail: str | None = None
+    percent: float | None = None
+    shares: tuple[tuple[str, float], ...] = ()
+
+
+def judge(evidence: Evidence, query: Query) -> Verdict:
+    verdict = _JUDGES[query.intent](evidence, query)
+    if not verdict.found:
+        return verdict
+    detail = " ".join(filter(None, [verdict.detail, NOT_A_DIAGNOSIS]))
+    return replace(verdict, detail=detail, doubt=verdict.doubt or query.caveat)
+
+
+def _presence(evidence: Evidence, query: Query) -> Verdict:
+    findings = [any_of([find(evidence, concept) for concept in target.concepts]) for target in query.targets]
+    return _yes_or_no(evidence, query, all_of(findings) if query.needs_all else any_of(findings))
+
+
+def _identity(evidence: Evidence, query: Query) -> Verdict:
+    share = evidence.share(_concepts(query))
+    verdict = _yes_or_no(evidence, query, _mostly(evidence, share))
+    return replace(
+        verdict, detail=f"{query.targets[0].name.capitalize()} fills about {_percent(share)} of it."
+    )
+
+
+def _share(evidence: Evidence, query: Query) -> Verdict:
+    concepts = _concepts(query)
+    share, calibration = evidence.share(concepts), evidence.card.calibration
+    probability = calibration.share(evidence.sharpness(concepts))
+    doubt = None if probability > calibration.share_band.high else WEAK
+    return Verdict(
+        _percent(share),
+        probability,
+        doubt or unseen_part(evidence),
+        _strongest_first(evidence, concepts),
+        found=share >= 0.005,
+        detail="The probability is that of the true share lying within 10 points of this.",
+        percent=round(100 * share, 1),
+    )
+
+
+def _contents(evidence: Evidence, query: Query) -> Verdict:
+    groups = _nameable_groups(evidence)
+    shares = {name: evidence.share(concepts) for name, concepts in groups.items()}
+    findings = {name: any_of([find(evidence, c) for c in concepts]) for name, concepts in groups.items()}
+    ranked = sorted(groups, key=lambda name: -shares[name])
+    named = [n for n in ranked if findings[n].is_yes and (not findings[n].doubt or shares[n] >= MINOR_SHARE)]
+    possible = [name for name in ranked if name not in named and findings[name].is_yes]
+    listing = ", ".join(f"{name} ({_percent(shares[name])})" for name in named)
+    known = evidence.share(evidence.card.concepts)
+    if not named:
+        text, finding = NOTHING_KNOWN, negate(_mostly(evidence, known))
+        weak = any(each.doubt == WEAK for each in findings.values())
+        finding = replace(finding, doubt=finding.doubt or (WEAK if weak else None))
+    elif known < MINOR_SHARE and not evidence.covers_slices:
+        text, finding = f"mostly {NOTHING_KNOWN}; also {listing}", negate(_mostly(evidence, known))
+    elif shares[named[0]] >= 0.5:
+        text, finding = listing, _mostly(evidence, shares[named[0]])
+    else:
+        text, finding = listing, findings[named[0]]
+    return Verdict(
+        text,
+        finding.probability,
+        finding.doubt or (None if finding.is_yes else WEAK) or unseen_part(evidence),
+        tuple(concept for name in named + possible for concept in _strongest_first(evidence, groups[name])),
+        found=bool(named),
+        detail=f"Possibly also, or bordering it: {', '.join(possible)}." if possible else None,
+        shares=tuple((name, shares[name]) for name in named),
+    )
+
+
+def _side(evidence: Evidence, query: Query) -> Verdict:
+    concepts = _concepts(query)
+    if not concepts:
+        return _side_of_midline(evidence)
+    best = max(concepts, key=lambda concept: evidence.pool(concept).share)
+    findings = {concept: find(evidence, concept) for concept in concepts}
+    overall = any_of(list(findings.values()))
+    if not overall.is_yes:
+        absent = negate(overall)
+        return Verdict(f"no {query.targets[0].name} here", absent.probability, absent.doubt, concepts)
+    if not all(map(side_of, concepts)):
+        verdict = _side_of_midline(evidence)
+        doubt = verdict.doubt or overall.doubt or _mostly_doubt(evidence, concepts)
+        return replace(verdict, doubt=doubt, concepts=concepts, found=True)
+    present = [concept for concept in concepts if findings[concept].is_yes] or [best]
+    finding = all_of([each if each.is_yes else negate(each) for each in findings.values()])
+    text = " and ".join(sorted({str(side_of(concept)) for concept in present}))
+    return Verdict(text, finding.probability, finding.doubt, _strongest_first(evidence, concepts), found=True)
+
+
+def _side_of_midline(evidence: Evidence) -> Verdict:
+    """Measured from the body's centre, since the origin of patient coordinates can lie anywhere."""
+    offsets_mm = evidence.midline_offsets_mm()
+    centre_mm = float(offsets_mm.mean())
+    margin_mm = CUT_BODY_MIDLINE_MM if any(s.body_is_cut for s in evidence.slices.values()) else MIDLINE_MM
+    is_clear = abs(centre_mm) > margin_mm and np.mean(offsets_mm * centre_mm > 0) >= 0.75
+    side = "left" if centre_mm > 0 else "right"
+    return Verdict(
+        side,
+        None,
+        unseen_part(evidence) if is_clear else "The region lies near or across the midline.",
+        detail=f"Its centre is about {abs(centre_mm):.0f} mm to the patient's {side} of the body's centre.",
+    )
+
+
+def _yes_or_no(evidence: Evidence, query: Query, finding: Finding) -> Verdict:
+    said = negate(finding) if query.negated else finding
+    concepts = _strongest_first(evidence, _concepts(query))
+    return Verdict("yes" if said.is_yes else "no", said.probability, said.doubt, concepts, finding.is_yes)
+
+
+def _mostly(evidence: Evidence, share: float) -> Finding:
+    calibration = evidence.card.calibration
+    probability = calibration.identity(share)
+    if not calibration.identity_band.decides(probability):
+        return Finding(probability, WEAK)
+    return Finding(probability, unseen_part(evidence))
+
+
+def _mostly_doubt(evidence: Evidence, concepts: Sequence[str]) -> str | None:
+    if evidence.share(concepts) >= 0.5:
+        return None
+    return "This is the side of the region, most of which is not that structure."
+
+
+def _nameable_groups(evidence: Evidence) -> dict[str, list[str]]:
+    """Without patient orientation, left and right are named as one."""
+    groups: dict[str, list[str]] = {}
+    for concept in evidence.card.concepts:
+        groups.setdefault(evidence.name_of(concept), []).append(concept)
+    return groups
+
+
+def _concepts(query: Query) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(concept for target in query.targets for concept in target.concepts))
+
+
+def _strongest_first(evidence: Evidence, concepts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(concepts, key=lambda concept: -evidence.pool(concept).peak))
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0.0005 < share < 0.005 else f"{share:.0%}"
+
+
+_JUDGES: dict[Intent, Callable[[Evidence, Query], Verdict]] = {
+    Intent.PRESENCE: _presence,
+    Intent.IDENTITY: _identity,
+    Intent.SHARE: _share,
+    Intent.CONTENTS: _contents,
+    Intent.SIDE: _side,
+}

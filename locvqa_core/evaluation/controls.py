@@ -1,0 +1,40 @@
+"""What can be answered without looking at the image."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from locvqa_core.datasets.region_questions import RegionQuestion
+
+CELLS = 64
+BLUR_CELLS = 1.5
+
+
+class LocationAtlas:
+    """Where in the axial slice each concept lies, as a blurred mean of the training labels."""
+
+    def __init__(self, label_maps: Iterable[np.ndarray], concepts: int) -> None:
+        counts = np.zeros((concepts + 1, CELLS, CELLS))
+        for labels in label_maps:
+            rows, columns = (_cells(np.arange(size), size) for size in labels.shape[1:])
+            z, row, column = np.nonzero(labels)
+            np.add.at(counts, (labels[z, row, column], rows[row], columns[column]), 1 / labels[0].size)
+        blurred = ndimage.gaussian_filter(counts[1:], (0, BLUR_CELLS, BLUR_CELLS))
+        self.maps = blurred / np.maximum(blurred.max(axis=(1, 2), keepdims=True), 1e-12)
+
+    def score(self, question: RegionQuestion) -> float:
+        region = question.region
+        pixels = np.argwhere(region.crop.any(axis=0)) + region.offset_zyx[1:]
+        rows, columns = _cells(pixels, np.array(region.scan.shape_zyx[1:])).T
+        return float(self.maps[question.concept, rows, columns].max())
+
+
+def question_only(concepts: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each concept's own rate of "yes" among these questions: no reader of the question can do better."""
+    _, groups = np.unique(concepts, return_inverse=True)
+    return (np.bincount(groups, truth) / np.bincount(groups))[groups]
+
+
+def _cells(indices: np.ndarray, size: int | np.ndarray) -> np.ndarray:
+    return ((indices + 0.5) / size * CELLS).astype(int)

@@ -1,0 +1,93 @@
+"""The figures as tables of text, for the terminal and the HTML report alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def tables(figures: dict[str, Any]) -> list[Table]:
+    boxes = figures["boxes"]
+    return [
+        Table(
+            f"AUC on {figures['patients']} {figures['split']} patients",
+            ["Regions", "Questions", "Model", "95% interval", "Location only", "Question only"],
+            [
+                [
+                    kind,
+                    str(each["questions"]),
+                    _number(each["auc"]),
+                    "-".join(map(_number, each["auc_interval"] or [None])),
+                    _number(each["location_only_auc"]),
+                    _number(each["question_only_auc"]),
+                ]
+                for kind, each in figures["kinds"].items()
+                if each["auc"] is not None
+            ],
+        ),
+        _statuses("Status", "Regions", {"all boxes": boxes, **figures["kinds"]}),
+        Table(
+            "Other figures",
+            ["Figure", "Value"],
+            [
+                ["Expected calibration error on boxes", _number(boxes["calibration_error"])],
+                [
+                    'Segments whose own structure gets an answered "yes"',
+                    _percent(figures["own_structure_answered_yes"]),
+                ],
+                ['Segments named first by "What is in this region?"', _percent(figures["segments_named"])],
+            ],
+        ),
+        Table(
+            "By structure",
+            ["Structure", "AUC, large", "AUC, small", "Organ-shaped, wrong", "Absent, wrong"],
+            [
+                [
+                    name,
+                    *(_number(each[kind]["auc"]) for kind in ("large", "small")),
+                    *(_percent(each[kind]["wrongly_answered"]) for kind in ("organ-shaped", "absent")),
+                ]
+                for name, each in figures["structures"].items()
+            ],
+        ),
+        _statuses("By size of box", "Side", figures["box_sizes"]),
+    ]
+
+
+def print_figures(figures: dict[str, Any]) -> None:
+    for table in tables(figures):
+        shown = RichTable(*table.header, title=Text(table.title), title_justify="left", box=box.SIMPLE_HEAD)
+        for row in table.rows:
+            shown.add_row(*map(Text, row))
+        Console().print(shown)
+
+
+def _statuses(title: str, first: str, groups: dict[str, Any]) -> Table:
+    keys = ("answered", "right_when_answered", "wrongly_answered", "declined")
+    return Table(
+        title,
+        [first, "Questions", "Answered", "Right when answered", "Wrongly answered", "Declined"],
+        [
+            [name, str(each["questions"]), *(_percent(each[key]) for key in keys)]
+            for name, each in groups.items()
+            if each["questions"]
+        ],
+    )
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"

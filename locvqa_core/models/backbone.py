@@ -1,0 +1,73 @@
+"""The frozen image encoder, and finding its weights."""
+
+import os
+from pathlib import Path
+
+import timm
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from torch import Tensor, nn
+
+from locvqa_core.errors import InputError
+from locvqa_core.files import sha256_of
+from locvqa_core.models.card import Backbone
+
+FOLDER_VARIABLE = "LOCVQA_BACKBONES"
+WEIGHTS = "model.safetensors"
+
+
+class Encoder(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, backbone: Backbone, tile_pixels: int) -> None:
+        super().__init__()
+        if not timm.is_model(backbone.name):
+            raise InputError(f"timm has no backbone '{backbone.name}'. Check its name, or upgrade timm.")
+        overlay = {"file": str(find_weights(backbone))}
+        self.vit = timm.create_model(
+            backbone.name, pretrained=True, pretrained_cfg_overlay=overlay, img_size=tile_pixels
+        )
+        if max(backbone.blocks) >= len(self.vit.blocks):
+            raise InputError(f"'{backbone.name}' has only {len(self.vit.blocks)} blocks. Choose among those.")
+        self.blocks = list(backbone.blocks)
+        self.channels = self.vit.embed_dim * len(set(self.blocks))
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None])
+        self.requires_grad_(False).eval()
+
+    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+        """[n, 1, tile, tile] from 0 to 1 -> features [n, channels, h, w] and class tokens [n, width]."""
+        tokens, maps = self.vit.forward_intermediates((tiles - self.mean) / self.std, self.blocks, norm=True)
+        return torch.cat(maps, dim=1), tokens[:, 0]
+
+
+def find_weights(backbone: Backbone) -> Path:
+    """From the user's folder if they named one, else from Hugging Face, which is asked only once."""
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        path = Path(folder, backbone.name, WEIGHTS)
+        if not path.is_file():
+            raise InputError(f"The backbone's weights are missing. Copy {_address(backbone)} to {path}.")
+    else:
+        path = _download(backbone)
+    if sha256_of(path) != backbone.sha256:
+        raise InputError(f"{path} is damaged or another version. Replace it with {_address(backbone)}.")
+    return path
+
+
+def _download(backbone: Backbone) -> Path:
+    repository = f"timm/{backbone.name}"
+    cached = try_to_load_from_cache(repository, WEIGHTS, revision=backbone.revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(repository, WEIGHTS, revision=backbone.revision))
+    except Exception as error:  # the hub and its HTTP client share no base class
+        raise InputError(
+            f"The backbone's weights could not be downloaded ({type(error).__name__}). Connect once, or copy "
+            f"{_address(backbone)} to FOLDER/{backbone.name}/{WEIGHTS} and set {FOLDER_VARIABLE}=FOLDER."
+        ) from error
+
+
+def _address(backbone: Backbone) -> str:
+    return f"https://huggingface.co/timm/{backbone.name}/resolve/{backbone.revision}/{WEIGHTS}"

@@ -1,0 +1,101 @@
+"""card.json: what a model is, how it is fed, what it may be asked and how well it did."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from locvqa_core.transforms.preprocessing import Preprocessing
+
+FORMAT_VERSION = 1
+Probability = Annotated[float, Field(ge=0, le=1)]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+SCORE_FLOOR = 5e-4  # a glimpse is stored as 0 below this
+
+
+def score_logit(score: float) -> float:
+    score = min(max(score, SCORE_FLOOR), 1 - 1e-6)
+    return math.log(score / (1 - score))
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Backbone(Section):
+    """A frozen timm vision transformer, pinned to one file of weights."""
+
+    name: str = Field("vit_small_patch14_reg4_dinov2.lvd142m", pattern=r"^\w+\.\w+$")
+    revision: str = Field("c04b5193082a8d5b0c4856c7937384a48136c5de", pattern=r"^\w+$")
+    sha256: Sha256 = "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d"
+    blocks: tuple[Annotated[int, Field(ge=0)], ...] = Field((5, 8, 11), min_length=1, max_length=12)
+
+
+class Sigmoid(Section):
+    """An increasing map from the logit of a score to the logit of a probability."""
+
+    slope: float = Field(1.0, gt=0)
+    intercept: float = 0.0
+
+    def __call__(self, score: float) -> float:
+        return (1 + math.tanh((self.slope * score_logit(score) + self.intercept) / 2)) / 2
+
+
+class Band(Section):
+    """Probabilities from `low` to `high` are unsure. By default all are."""
+
+    low: Probability = 0.0
+    high: Probability = 1.0
+
+    def decides(self, probability: float) -> bool:
+        return not self.low <= probability <= self.high
+
+
+class Calibration(Section):
+    """Fitted on validation patients."""
+
+    presence: dict[str, Sigmoid]
+    presence_band: Band = Band()
+    identity: Sigmoid = Sigmoid()
+    identity_band: Band = Band()
+    share: Sigmoid = Sigmoid()
+    share_band: Band = Band()
+
+
+class Domain(Section):
+    """The images that the model may be asked about."""
+
+    modality: str
+    min_extent_mm: float = Field(ge=0)
+    max_pixel_mm: float = Field(gt=0)
+    max_distance: float = Field(gt=0)
+
+
+class Source(Section):
+    """The training data's origin."""
+
+    credit: str = "not stated"
+    licence: str = "not stated"
+
+
+class Card(Section):
+    format_version: Literal[1] = 1
+    name: str
+    description: str
+    limits: tuple[str, ...] = ()
+    concepts: tuple[str, ...] = Field(min_length=1, max_length=255)
+    preprocessing: Preprocessing
+    backbone: Backbone
+    domain: Domain
+    calibration: Calibration
+    data: Source
+    training: dict[str, Any] = {}
+    figures: dict[str, Any] = {}
+    weights_sha256: Sha256 = "0" * 64
+
+    @model_validator(mode="after")
+    def _every_concept_is_calibrated(self) -> "Card":
+        if sorted(self.concepts) != sorted(self.calibration.presence):
+            raise ValueError("the concepts and their calibration differ")
+        return self

@@ -1,0 +1,45 @@
+"""The default model's network, behind a NumPy interface."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from locvqa_core.errors import InputError
+from locvqa_core.models.backbone import Encoder
+from locvqa_core.models.card import Card
+from locvqa_core.models.decoder import GlimpseDecoder
+from locvqa_core.models.domain import DomainCheck
+
+
+class GlimpseNetwork:
+    def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
+        self.device = device
+        self.encoder = Encoder(card.backbone, card.preprocessing.tile_pixels).to(device)
+        self.decoder = GlimpseDecoder(self.encoder.channels, len(card.concepts))
+        try:
+            self.decoder.load_state_dict(_part(weights, "decoder."))
+            self.domain = DomainCheck(**_part(weights, "domain.")).to(device)
+        except (RuntimeError, TypeError) as error:
+            raise InputError(
+                f"The weights of '{card.name}' do not fit its card. Copy the model again."
+            ) from error
+        self.decoder.to(device).eval()
+
+    @torch.inference_mode()
+    def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[n, tile, tile] -> glimpse logits [n, concepts, h, w], and each tile's distance from the domain."""
+        batch = torch.from_numpy(tiles[:, None]).to(self.device)
+        features, class_tokens = self.encoder(batch)
+        logits = self.decoder(features, batch).contiguous()
+        return logits.cpu().numpy(), self.domain(class_tokens).cpu().numpy()
+
+
+def own_weights(decoder: GlimpseDecoder, domain: DomainCheck) -> dict[str, np.ndarray]:
+    """All that a model folder stores; the backbone is only named."""
+    parts = torch.nn.ModuleDict({"decoder": decoder, "domain": domain})
+    return {name: tensor.contiguous().numpy() for name, tensor in parts.state_dict().items()}
+
+
+def _part(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
+    return {n.removeprefix(prefix): torch.tensor(w) for n, w in weights.items() if n.startswith(prefix)}

@@ -1,0 +1,53 @@
+"""Filling the feature cache, and learning the model's domain from it."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.cluster import MiniBatchKMeans
+from tqdm import tqdm
+
+from locvqa_core.datasets.cases import Case
+from locvqa_core.datasets.features import SHARD_TILES, FeatureCache, read_tensor
+from locvqa_core.models.card import Domain
+from locvqa_core.models.domain import DomainCheck
+
+PROTOTYPES = 512
+TILES_PER_PROTOTYPE = 10
+DOMAIN_SHARDS = 1_000
+LEAST_EXTENT_SHARE = 0.6
+REFORMAT_LIMIT_MM = 4.0
+
+
+def fill_cache(cache: FeatureCache, cases: Sequence[Case], tiles: int, deadline: float) -> list[Path]:
+    """Takes the cases in turn, so that a run short of time has a little of each. Cached shards are free."""
+    draws = math.ceil(tiles / SHARD_TILES / len(cases))
+    shards: list[Path] = []
+    wanted = [(case, draw) for draw in range(draws) for case in cases]
+    for case, draw in tqdm(wanted, desc="Caching features", unit="shard", mininterval=1):
+        path = cache.path(case, draw)
+        if not path.exists() and (not shards or time.monotonic() < deadline):
+            cache.build(case, draw)
+        if path.exists():
+            shards.append(path)
+    return shards
+
+
+def learn_domain(shards: Sequence[Path], modality: str) -> tuple[Domain, DomainCheck]:
+    """The limit on distance is left open; calibration sets it."""
+    tokens = torch.cat([read_tensor(shard, "class_tokens") for shard in shards[:DOMAIN_SHARDS]]).float()
+    clusters = MiniBatchKMeans(min(PROTOTYPES, len(tokens) // TILES_PER_PROTOTYPE), random_state=0, n_init=1)
+    prototypes = clusters.fit(torch.nn.functional.normalize(tokens).numpy()).cluster_centers_
+    extent_mm, pixel_mm = (
+        np.array([read_tensor(s, name).numpy() for s in shards]) for name in ("extent_mm", "pixel_mm")
+    )
+    domain = Domain(
+        modality=modality,
+        min_extent_mm=round(LEAST_EXTENT_SHARE * extent_mm.min()),
+        max_pixel_mm=round(max(REFORMAT_LIMIT_MM, 1.5 * pixel_mm.max()), 1),
+        max_distance=2.0,
+    )
+    return domain, DomainCheck(torch.from_numpy(prototypes))

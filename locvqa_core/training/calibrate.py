@@ -1,0 +1,108 @@
+"""Turning scores into probabilities, and setting the unsure bands, on validation patients."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import optimize, special
+
+from locvqa_core.datasets.cases import LabelledScan
+from locvqa_core.datasets.region_questions import draw_questions
+from locvqa_core.engine.pooling import Evidence
+from locvqa_core.engine.slices import Network, SliceEncoder
+from locvqa_core.errors import InputError
+from locvqa_core.models.card import Band, Calibration, Card, Sigmoid, score_logit
+from locvqa_core.transforms.axial import AxialView
+
+RIGHT_WHEN_ANSWERED = 0.98
+LEAST_DECISIVE = 0.8
+SHARE_TOLERANCE = 0.1
+SHRINKAGE = 10.0
+DOMAIN_MARGIN = 1.15
+SCORES = np.dtype(
+    [("concept", int), ("peak", float), ("share", float), ("sharpness", float), ("true_share", float)]
+)
+
+
+def calibrate(card: Card, network: Network, scans: Iterable[LabelledScan]) -> Card:
+    """`card` must accept every distance from the domain, so that all slices are scored."""
+    scores, distances = _score(card, network, scans)
+    if not 0 < np.count_nonzero(scores["true_share"]) < len(scores):
+        raise InputError("The validation patients have no labelled structure. Add labelled scans.")
+    domain = card.domain.model_copy(
+        update={"max_distance": DOMAIN_MARGIN * float(np.quantile(distances, 0.99))}
+    )
+    return card.model_copy(update={"calibration": fit_calibration(scores, card.concepts), "domain": domain})
+
+
+def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibration:
+    present, mostly = scores["true_share"] > 0, scores["true_share"] > 0.5
+    pooled = fit_sigmoid(scores["peak"], present, Sigmoid(), shrinkage=0.1)
+    # Few patients cannot pin down a map for each concept, so each is drawn towards the common one.
+    presence = [
+        fit_sigmoid(scores["peak"][own], present[own], pooled, SHRINKAGE)
+        for own in (scores["concept"] == number for number in range(len(concepts)))
+    ]
+    probabilities = np.array([presence[score["concept"]](score["peak"]) for score in scores])
+    # Regions that miss the structure altogether are easy, and would flatter the other two maps.
+    touching = present | (probabilities > 0.5)
+    mostly, touched = mostly[touching], scores[touching]
+    identity = fit_sigmoid(touched["share"], mostly, Sigmoid(), shrinkage=0.1)
+    is_close = np.abs(touched["share"] - touched["true_share"]) <= SHARE_TOLERANCE
+    share = fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1)
+    return Calibration(
+        presence=dict(zip(concepts, presence, strict=True)),
+        presence_band=fit_band(probabilities, present),
+        identity=identity,
+        identity_band=fit_band(np.vectorize(identity)(touched["share"]), mostly),
+        share=share,
+        share_band=fit_band(np.vectorize(share)(touched["sharpness"]), is_close),
+    )
+
+
+def fit_sigmoid(scores: np.ndarray, truth: np.ndarray, prior: Sigmoid, shrinkage: float) -> Sigmoid:
+    """Platt scaling with a slope that stays positive, so that more evidence never lowers a probability."""
+    logits = np.array([score_logit(score) for score in scores])
+    start = np.array([np.log(prior.slope), prior.intercept])
+
+    def cost(parameters: np.ndarray) -> float:
+        said = np.exp(parameters[0]) * logits + parameters[1]
+        misfit = -special.log_expit(np.where(truth, said, -said)).sum()
+        return float(misfit + shrinkage * ((parameters - start) ** 2).sum())
+
+    log_slope, intercept = optimize.minimize(cost, start, bounds=[(-5, 3), (-30, 30)]).x
+    return Sigmoid(slope=round(np.exp(log_slope), 4), intercept=round(intercept, 4))
+
+
+def fit_band(probabilities: np.ndarray, truth: np.ndarray) -> Band:
+    """The narrowest band outside which "yes" and "no" are each right often enough."""
+    return Band(
+        low=round(1 - _threshold(1 - probabilities, ~truth), 3), high=_threshold(probabilities, truth)
+    )
+
+
+def _threshold(confidence: np.ndarray, is_right: np.ndarray) -> float:
+    for threshold in np.arange(LEAST_DECISIVE, 1, 0.005).round(3):
+        beyond = is_right[confidence > threshold]
+        # Counting one more mistake keeps a handful of lucky answers from passing.
+        if beyond.sum() / (len(beyond) + 1) >= RIGHT_WHEN_ANSWERED:
+            return float(threshold)
+    return 1.0
+
+
+def _score(card: Card, network: Network, scans: Iterable[LabelledScan]) -> tuple[np.ndarray, np.ndarray]:
+    scores, distances = [], []
+    for number, labelled in enumerate(scans):
+        encoder, view = SliceEncoder(card, lambda: network), AxialView.of(labelled.scan)
+        seen: dict[int, float] = {}
+        for question in draw_questions(labelled, len(card.concepts), seed=number):
+            evidence, concept = (
+                Evidence(encoder, view, question.region, None),
+                card.concepts[question.concept],
+            )
+            pooled = evidence.pool(concept)
+            scores.append(
+                (question.concept, pooled.peak, pooled.share, evidence.sharpness([concept]), question.share)
+            )
+            seen.update({index: encoded.distance for index, encoded in evidence.slices.items()})
+        distances += seen.values()
+    return np.array(scores, SCORES), np.array(distances)

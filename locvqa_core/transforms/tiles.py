@@ -1,0 +1,61 @@
+"""Cutting a canvas of any size into the fixed squares that the network takes."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from locvqa_core.imaging.region import bounding_box
+
+AIR = 0.02  # of the window: at or below it, a pixel holds nothing to recognise
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A square of the canvas, and the part of it (`start` to `stop`) that no other tile answers for.
+
+    Tiles depend on the image alone. A voxel's evidence is thus the same in every region that holds it.
+    """
+
+    corner: tuple[int, ...]
+    start: tuple[int, ...]
+    stop: tuple[int, ...]
+
+
+def plan_tiles(image: np.ndarray, size: int) -> list[Tile]:
+    """A tile centred on the body, then one for each part of the body that it leaves out."""
+    body = image > AIR
+    if not body.any():
+        body = ~body
+    extent = bounding_box(body)
+    assert extent is not None
+    rows, columns = (_spans(body.sum(1 - axis), extent[axis], size) for axis in (0, 1))
+    central, *outer = (Tile(*zip(row, column, strict=True)) for row, column in product(rows, columns))
+    return [
+        central,
+        *(tile for tile in outer if cut(body, tile.start, np.subtract(tile.stop, tile.start)).any()),
+    ]
+
+
+def cut(image: np.ndarray, corner: tuple[int, ...], shape: int | np.ndarray) -> np.ndarray:
+    """A rectangle of the image, zero where it hangs over the edge."""
+    piece = np.zeros(np.broadcast_to(shape, 2), image.dtype)
+    start = np.maximum(corner, 0)
+    stop = np.maximum(start, np.minimum(np.add(corner, piece.shape), image.shape))
+    piece[tuple(map(slice, start - corner, stop - corner))] = image[tuple(map(slice, start, stop))]
+    return piece
+
+
+def _spans(mass: np.ndarray, extent: slice, size: int) -> list[tuple[int, int, int]]:
+    """(corner, start, stop) along one axis, the central span first."""
+    corner = round(np.average(np.arange(len(mass)), weights=mass) + 0.5 - size / 2)
+    corner = int(np.clip(corner, *sorted([extent.start, extent.stop - size])))
+    spans = [(corner, corner, corner + size)]
+    stride = size * 3 // 4  # leaves an outer tile some context on its inner side
+    for stop in range(corner, extent.start, -stride):
+        start = max(stop - stride, extent.start)
+        spans.append((start, start, stop))
+    for start in range(corner + size, extent.stop, stride):
+        stop = min(start + stride, extent.stop)
+        spans.append((stop - size, start, stop))
+    return spans

@@ -1,0 +1,18 @@
+# The bundled model. Train it on BTCV in the Decathlon layout.
+name: abdomen-ct
+description: CT of the adult abdomen, from the lower chest to the pelvis
+limits:
+  - It names structures and knows no disease. Metastases were labelled as liver.
+  - It learned from portal-venous scans of one hospital, clipped to -125..275 HU. Unenhanced and arterial appearances were only simulated.
+  - Bowel, bone, heart, lung and bladder were not labelled, and cannot be asked about.
+  - The portal and splenic veins are one structure.
+  - Children, transplants, situs inversus and large post-operative changes were not tested.
+data:
+  credit: >-
+    Multi-Atlas Labeling Beyond the Cranial Vault (BTCV), MICCAI 2015 challenge, Vanderbilt University
+    Medical Center, doi:10.7303/syn3193805; labelled by the challenge's raters. A third party's copy was used,
+    clipped, cropped and resampled to 256x256.
+  licence: >-
+    CC BY 4.0 according to the documentation of kaiko-ai/eva. The terms on Synapse itself were not seen.
+tiles: 12800
+epochs: 12
