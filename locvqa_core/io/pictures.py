@@ -12,6 +12,8 @@ from locvqa_core.io.volume import Volume
 
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B")
 _REDUCED_RESOLUTION_TAG = 254
+_SOFT_EDGE_PIXELS = 7
+_MAX_PICTURE_LABELS = 64
 
 
 def read_picture(path: Path, is_mask: bool = False) -> Volume:
@@ -31,7 +33,7 @@ def read_picture(path: Path, is_mask: bool = False) -> Volume:
         if (array == array[..., :1]).all(where=np.isfinite(array)):
             array = array[..., :1]
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
-        return Volume(array, None, is_colour=array.shape[3] == 3, fields={"format": picture.format or ""})
+        return Volume(array, None, is_colour=array.shape[3] == 3, picture_format=picture.format)
 
 
 def _open(path: Path) -> Image.Image:
@@ -44,7 +46,7 @@ def _open(path: Path) -> Image.Image:
 
 
 def _pixels(page: Image.Image, is_mask: bool) -> np.ndarray:
-    if page.mode in _GREY_MODES or (is_mask and page.mode == "P"):
+    if page.mode in _GREY_MODES or (is_mask and page.mode == "P" and _has_blank_first_colour(page)):
         return np.asarray(page.convert("L") if page.mode == "1" else page)[..., None]
     rgba = page.convert("RGBA")
     shown = np.asarray(Image.alpha_composite(Image.new("RGBA", rgba.size, "black"), rgba))[..., :3]
@@ -55,3 +57,40 @@ def _pixels(page: Image.Image, is_mask: bool) -> np.ndarray:
         colours = np.asarray(rgba)[..., :3] * painted
         return colours if colours.any() else painted.astype(np.uint8)
     return shown
+
+
+def _has_blank_first_colour(page: Image.Image) -> bool:
+    """Optimisers reorder a palette, after which index 0 is no longer the background."""
+    swatch = page.crop((0, 0, 1, 1))
+    swatch.putpixel((0, 0), 0)
+    red, green, blue, alpha = np.asarray(swatch.convert("RGBA"))[0, 0]
+    return not (alpha and (red or green or blue))
+
+
+def picture_labels(mask: Volume) -> np.ndarray:
+    """[z, y, x] labels: grey levels or 0xRRGGBB, with anti-aliased or JPEG edges cut at half brightness."""
+    from scipy import ndimage
+
+    labels = mask.array @ np.array([1 << 16, 1 << 8, 1], np.int32) if mask.is_colour else mask.array[..., 0]
+    brightness = mask.array.max(axis=3)
+    brightest = float(brightness.max())
+    inside = brightness > brightest / 2
+    is_jpeg = mask.picture_format in ("JPEG", "MPO")
+    blur = 0.25 * brightest if is_jpeg else 0
+    between = (brightness > blur) & (brightness < brightest - blur)
+    if brightest >= 128 and (is_jpeg or len(np.unique(brightness[between])) > 2):
+        near = (1, _SOFT_EDGE_PIXELS, _SOFT_EDGE_PIXELS)
+        edge = ndimage.maximum_filter(inside, near) & ~ndimage.minimum_filter(inside, near)
+        core = mask.array[inside & ~edge]
+        has_one_colour = not core.size or np.ptp(core, axis=0).max() <= 2 * blur
+        if has_one_colour and not (between & ~edge).any():
+            return inside.view(np.uint8)
+    if is_jpeg and brightest:
+        raise InputError(
+            "The JPEG is not a black and white mask, and JPEG blurs labels. Save the mask as PNG."
+        )
+    if len(np.unique(labels)) > _MAX_PICTURE_LABELS:
+        raise InputError(
+            f"The picture has over {_MAX_PICTURE_LABELS} shades. Check that it is a mask and not a scan."
+        )
+    return labels

@@ -1,39 +1,58 @@
 """Opening a region file of any supported format."""
 
-import json
+import warnings
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-from scipy import ndimage
-
+from locvqa_core.errors import InputError
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
-from locvqa_core.io.nifti import read_nifti
-from locvqa_core.io.placement import place
+from locvqa_core.io.failures import FileError, reading
+from locvqa_core.io.formats import Format, format_of, read_volume
+from locvqa_core.io.segments import Segment, UnusableSegment
 
 
 def read_regions(path: str | PathLike[str], scan: Scan) -> list[Region]:
-    """One Region for each label of a NIfTI label map."""
-    path = Path(path)
-    volume = read_nifti(path)
-    assert volume.affine is not None and scan.affine is not None
-    labels = volume.array[..., 0].astype(np.uint16)
-    index = path.parent.parent / "dataset.json"
-    names = json.loads(index.read_bytes())["labels"] if index.is_file() else {}
-    regions = []
-    for value, box in enumerate(ndimage.find_objects(labels), 1):
-        if box is None:
-            continue
-        crop, start, name = (
-            labels[box] == value,
-            [s.start for s in box],
-            names.get(str(value), f"label {value}"),
-        )
-        if np.allclose(volume.affine, scan.affine, atol=1e-3):
-            regions.append(Region.from_crop(scan, crop, start, name))
-        else:
-            affine = volume.affine.copy()
-            affine[:, 3] = volume.affine @ [*start[::-1], 1]
-            regions.append(place(crop, affine, scan, name))
+    """One Region per segment of a label map, .seg.nrrd, SEG, RTSTRUCT, markups file or picture mask.
+
+    A segment that is empty or cannot be placed is left out with a warning; `read_segments` lists it.
+
+    Raises:
+        InputError: The file is damaged, belongs to another scan, or has no usable segment.
+    """
+    segments = read_segments(path, scan)
+    regions = [segment for segment in segments if isinstance(segment, Region)]
+    reasons = [segment.reason for segment in segments if isinstance(segment, UnusableSegment)]
+    if not regions:
+        others = f" None of the file's {len(reasons)} segments can be used." if len(reasons) > 1 else ""
+        raise FileError(Path(path), reasons[0] + others)
+    for reason in reasons:
+        warnings.warn(reason, stacklevel=2)
     return regions
+
+
+def read_segments(path: str | PathLike[str], scan: Scan) -> list[Segment]:
+    """Every segment in file order, as a Region or as the reason why it gives none. Never an empty list."""
+    path = Path(path)
+    if path.is_dir():
+        raise FileError(path, "This is a folder. Pass the region file itself; `locvqa inspect` lists them.")
+    kind = format_of(path)
+    with reading(path, "a region file"):
+        segments = _read(path, kind, scan)
+        if not segments:
+            raise InputError("The file is empty: it has no segments. Draw one and save it again.")
+    return segments
+
+
+def _read(path: Path, kind: Format, scan: Scan) -> list[Segment]:
+    if kind is Format.DICOM:
+        from locvqa_core.io.dicom.regions import read_dicom_segments
+
+        return read_dicom_segments(path, scan)
+    if kind is Format.MARKUPS:
+        from locvqa_core.io.markups import read_markups
+
+        return read_markups(path, scan)
+    from locvqa_core.io.label_maps import read_label_map
+
+    return read_label_map(path, read_volume(path, kind, is_mask=True), scan)

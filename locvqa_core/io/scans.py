@@ -33,10 +33,10 @@ def read_scan(path: str | PathLike[str], series: str | None = None) -> Scan:
         raise FileError(path, "Only DICOM has series to choose from. Leave out --series.")
     volume = read_volume(path, kind)
     with reading(path, "an image"):
-        return scan_of(volume, is_picture=kind is Format.PICTURE)
+        return _scan_of(volume)
 
 
-def scan_of(volume: Volume, is_picture: bool) -> Scan:
+def _scan_of(volume: Volume) -> Scan:
     count = volume.array.shape[3]
     if count > (4 if volume.is_colour else 1):
         raise InputError(
@@ -45,5 +45,8 @@ def scan_of(volume: Volume, is_picture: bool) -> Scan:
     array = volume.array[..., :3] if volume.is_colour else volume.array[..., 0]
     facts = {"spacing_mm": volume.spacing_mm} if volume.affine is None else {}
     return Scan.from_array(
-        require_finite(array), volume.affine, is_picture=is_picture or volume.is_colour, **facts
+        require_finite(array),
+        volume.affine,
+        is_picture=bool(volume.picture_format) or volume.is_colour,
+        **facts,
     )

@@ -1,4 +1,4 @@
-"""What the readers of NIfTI, NRRD and MetaImage files return, before it becomes a scan or regions."""
+"""What the readers of formats other than DICOM return, before it becomes a scan or regions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +12,13 @@ LPS_FROM_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """Attributes:
-    array: [z, y, x, component]; the components are colours, time points or segmentation layers.
-    affine: 4x4, index (x, y, z) -> LPS mm; None without patient geometry.
-    spacing_mm: Used only without an affine.
+    """Voxels as the file holds them.
+
+    Attributes:
+        array: [z, y, x, component]; the components are colours, time points or segmentation layers.
+        affine: 4x4, index (x, y, z) -> LPS mm; None without patient geometry.
+        spacing_mm: Used only without an affine.
+        fields: An NRRD header's keys and values.
     """
 
     array: np.ndarray
@@ -23,6 +26,7 @@ class Volume:
     spacing_mm: Spacing = (None, None, None)
     is_colour: bool = False
     fields: Mapping[str, str] = field(default_factory=dict)
+    picture_format: str | None = None
 
 
 def stated_spacing(spacing_mm: Sequence[float], slice_count: int) -> Spacing:
