@@ -52,12 +52,9 @@ def quoted(phrases: Iterable[str], joiner: str = ", ") -> str:
 
 def _related_names(words: Words, lexicon: Lexicon) -> list[Name]:
     """The model's structures that the words name, or failing that, resemble."""
-    mentions = (
-        lexicon.mention_at(part, 0)
-        for start in range(len(words))
-        for part in (words[start:], words[start : start + 1])
-    )
-    if names := [mention.name for mention in mentions if mention and mention.name.concepts]:
+    parts = [words, *((word,) for word in words)]  # Word by word, "hepatic vein" leads to the liver.
+    mentions = (mention for part in parts for mention in lexicon.mentions_in(part).values())
+    if names := [mention.name for mention in mentions if mention.name.concepts]:
         return names
     by_word = {
         word: name for name in reversed(lexicon.own) for word in name.structure.split() if len(word) > 3

@@ -6,10 +6,12 @@ position, so the work grows with the number of words and no faster.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
+from locvqa_core.errors import Declined
 from locvqa_core.questions.lexicon import Mention
 from locvqa_core.questions.vocabulary import read_data
 from locvqa_core.questions.words import Words
@@ -34,12 +36,12 @@ class Search:
         return [reading for end, reading in matches if end == len(self.words)]
 
 
-class _Node:
+class _Node(ABC):
     first: frozenset[str] = frozenset()  # the words that it can begin with
     optional = False  # it can match no words at all
 
-    def match(self, search: Search, start: int) -> _Matches:
-        raise NotImplementedError
+    @abstractmethod
+    def match(self, search: Search, start: int) -> _Matches: ...
 
 
 class _Mark(_Node):
@@ -109,9 +111,10 @@ class _Choice(_Node):
 
 
 class _Repeat(_Node):
-    """Up to MOST times, which keeps a list's readings few."""
+    """A list, within limits: each item with two readings doubles those of the whole."""
 
     MOST = 15
+    MOST_READINGS = 32
     optional = True
 
     def __init__(self, part: _Node) -> None:
@@ -122,6 +125,8 @@ class _Repeat(_Node):
         matches = set(latest)
         for _ in range(self.MOST):
             latest = {(end, old + new) for at, old in latest for end, new in self.part.match(search, at)}
+            if len(latest) > self.MOST_READINGS:
+                raise Declined("The list can be read in too many ways.")
             if not latest:
                 break
             matches |= latest

@@ -49,7 +49,8 @@ class Lexicon:
         self.own = _own_names(concepts)
         # A later entry replaces an earlier one, so the more exact kinds of name come last.
         for structure in structures():
-            self._add_all_names(structure.name, Name(structure.name, single=not structure.paired))
+            if " and " not in structure.name:  # Unless the model merges them, these are two structures.
+                self._add_all_names(structure.name, Name(structure.name, single=not structure.paired))
         for name in self.own:
             self._add_parts(name)
         self._add_loose_names()
@@ -67,8 +68,16 @@ class Lexicon:
     def knows(self, words: Words) -> bool:
         return words in self._names
 
-    def mention_at(self, words: Words, start: int) -> Mention | None:
-        """The longest name that begins at `start`."""
+    def mentions_in(self, words: Words) -> dict[int, Mention]:
+        """Names by the position of their first word. The longest name wins, and none lies inside another."""
+        mentions, start = {}, 0
+        while start < len(words):
+            if mention := self._longest_at(words, start):
+                mentions[start] = mention
+            start += len(mention.words) if mention else 1
+        return mentions
+
+    def _longest_at(self, words: Words, start: int) -> Mention | None:
         mention, end = None, start + 1
         while end <= len(words) and words[start:end] in self._beginnings:
             if name := self._names.get(words[start:end]):
@@ -96,10 +105,10 @@ class Lexicon:
     def _add_loose_names(self) -> None:
         meanings: dict[str, list[Name]] = {}
         for structure in structures():
-            name = self._names[split_words(structure.name)]
+            name = self._names.get(split_words(structure.name))
             own = [n for n in self.own if structure_named(split_words(n.structure)) is structure]
             for loose in structure.loose:
-                meanings.setdefault(loose, []).extend(own or ([name] if name.concepts else []))
+                meanings.setdefault(loose, []).extend(own or ([name] if name and name.concepts else []))
         for loose, names in meanings.items():
             group = Name(loose, tuple(c for name in names for c in name.concepts), single=True)
             self._add(split_words(loose), names[0] if len(names) == 1 else group)

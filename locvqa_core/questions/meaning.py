@@ -16,7 +16,10 @@ _REFUSALS = {
     "why:negative_question": 'A "yes" to a question with "n\'t" can be read both ways.',
     "why:organ_measure": "Measurements are of the drawn region, not of an organ. Outline it and ask again.",
     "why:share_of_organ": "I can tell how much of the region is a structure, but not the reverse.",
-    "why:whole_organ": "I can tell whether some of a structure is in the region, but not whether all of it is.",
+    "why:whole_organ": "I can tell whether some of a structure is there, but not whether all of it is.",
+    "why:direction": "The sizes given are the axial long and short axis and the 3D diameter. Name one.",
+    "why:several": "Ask for one measurement at a time.",
+    "why:one_side": "I can name the side, but not answer yes or no about it.",
     "why:suv": "SUV is not computed. Values are given in the scan's own unit.",
 }
 
@@ -26,9 +29,13 @@ def query_of(reading: Reading, lexicon: Lexicon) -> Query:
     for mark in marks:
         if mark in _REFUSALS:
             raise Declined(_REFUSALS[mark])
+    if "command" in marks and "alone" in marks:  # "Check the liver" may ask whether it is healthy.
+        raise Declined("I can tell where a structure is, but not assess it.")
     items = items_of(reading)
     check_independent(items, lexicon)
     targets = tuple(dict.fromkeys(target for item in items for target in targets_of(item)))
+    if "identity" in marks and any("or" in item.mention.words for item in items):
+        raise Declined(f'The model knows "{targets[0].name}" only as one structure.')
     negations = [mark for mark in marks if mark in _NEGATIONS]
     if len(negations) > 1:
         raise Declined("The question is negated twice.")
@@ -59,6 +66,8 @@ def _caveat(items: list[Item]) -> str | None:
 
 
 def _presence(query: Query, marks: list[str]) -> Query:
+    if {"alone", "left", "right"} <= set(marks) and not {"and", "both", "some", "not"} & set(marks):
+        return _identity(replace(query, intent=Intent.IDENTITY), marks)  # "Left or right kidney?"
     joined_by_and = "and" in marks or "both" in marks
     if joined_by_and and "or" in marks:
         raise Declined('The question mixes "and" with "or". Ask the parts one at a time.')

@@ -7,7 +7,7 @@ from itertools import chain, islice, product
 from locvqa_core.errors import Declined, InputError
 from locvqa_core.questions.advice import example_questions, nearest_questions, quoted
 from locvqa_core.questions.grammar import Search, grammar_words
-from locvqa_core.questions.lexicon import Lexicon, Mention
+from locvqa_core.questions.lexicon import Lexicon
 from locvqa_core.questions.meaning import query_of
 from locvqa_core.questions.query import Query
 from locvqa_core.questions.slips import Slips
@@ -66,12 +66,14 @@ class Parser:
         if not 0 < len(forms) <= _MAX_CORRECTED_FORMS:
             unknown = [word for word, option in zip(words, options, strict=True) if not option]
             unknown = unknown or [word for word in words if word not in self._known]
-            lacking = [" ".join(m.words) for m in self._mentions(words).values() if not m.name.concepts]
+            lacking = [
+                " ".join(m.words) for m in self._lexicon.mentions_in(words).values() if not m.name.concepts
+            ]
             raise Declined(f"I did not understand {quoted(dict.fromkeys(unknown + lacking))}.")
         return forms
 
     def _only_meaning(self, forms: list[Words]) -> Query:
-        searches = [Search(words, self._mentions(words)) for words in forms]
+        searches = [Search(words, self._lexicon.mentions_in(words)) for words in forms]
         queries: set[Query] = set()
         objections: list[Declined] = []
         for reading in chain.from_iterable(search.readings() for search in searches):
@@ -90,18 +92,15 @@ class Parser:
             raise Declined(f"The question could mean {meanings}")
         return queries.pop()
 
-    def _mentions(self, words: Words) -> dict[int, Mention]:
-        found = ((start, self._lexicon.mention_at(words, start)) for start in range(len(words)))
-        return {start: mention for start, mention in found if mention}
-
 
 def _where_stuck(search: Search) -> str:
     if lacking := [" ".join(m.words) for m in search.mentions.values() if not m.name.concepts]:
         return f"The model does not know {quoted(dict.fromkeys(lacking))}."
-    rest = " ".join(search.words[search.furthest :] or search.words).replace(f" {PAUSE}", PAUSE)
-    return (
-        f"I did not understand {quoted([rest])}{' here' if 0 < search.furthest < len(search.words) else ''}."
+    read, rest = (
+        " ".join(words).replace(f" {PAUSE}", PAUSE)
+        for words in (search.words[: search.furthest], search.words[search.furthest :])
     )
+    return f"I did not understand {quoted(filter(None, (rest, read)), ' after ')}."
 
 
 def _check_not_grammar(synonyms: Sequence[Synonym]) -> None:

@@ -17,6 +17,7 @@ _SHORT_SLIPS = {
     "adn": "and",
     "ths": "this",
     "wht": "what",
+    "wat": "what",
 }
 
 
@@ -24,27 +25,27 @@ class Slips:
     def __init__(self, known_words: Iterable[str]) -> None:
         self._known = frozenset(known_words)
         self._by_initial: dict[str, list[str]] = {}
-        for word in sorted(self._known | _medical_words()):
+        for word in sorted(self._known):
             if len(word) >= _SHORTEST and word.isalpha():
                 self._by_initial.setdefault(word[0], []).append(word)
 
     def corrections(self, word: str) -> list[Words]:
-        """The known words that may have been meant; none if a word that we lack may have been."""
+        """Each known word, or pair of them run together, that may have been meant."""
         if word in _SHORT_SLIPS:
             return [(_SHORT_SLIPS[word],)]
         if not (_SHORTEST <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
             return []
-        near, splits = self.near(word), self._splits(word)
+        near, splits = self._near(word), self._splits(word)
         sided = [
             split for split in splits if not SIDES.keys().isdisjoint(split) and len(min(split, key=len)) < 3
         ]
         if sided and word[-1] != word[-2]:
             near = []  # "KidneyL" has a side, not a stray letter.
-        if not (near or splits) or not self._known.issuperset(near) or _is_real(word):
+        if not (near or splits) or _is_real(word):
             return []
         return [(other,) for other in near] + splits
 
-    def near(self, word: str) -> list[str]:
+    def _near(self, word: str) -> list[str]:
         """Words one slip away. The first letter must be right: "adrenal" is not "renal" mistyped."""
         initials = dict.fromkeys(word[:2])
         return [

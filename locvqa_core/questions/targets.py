@@ -62,13 +62,15 @@ def check_independent(items: list[Item], lexicon: Lexicon) -> None:
         following, last = items[index + 1], items[-1].mention
         shares_noun = len(last.words) > 1 and lexicon.knows(item.mention.words + last.words[-1:])
         if shares_noun or (item.bare_adjective and not last.name.adjective):  # "renal or splenic vein"
-            raise Declined(
-                f'It is not clear what "{" ".join(item.mention.words)}" refers to. Name it in full.'
-            )
+            raise _unfinished(item)
         has_sides = any(map(side_of, following.mention.name.concepts))
         if item.sides and has_sides and not (following.sides or following.marks & {"either", "both", "some"}):
             name = following.mention.name.structure  # "left kidney and adrenal"
             raise Declined(f'It is not clear which {name} is meant. Give its side, or say "either".')
+
+
+def _unfinished(item: Item) -> Declined:
+    return Declined(f'It is not clear what "{" ".join(item.mention.words)}" refers to. Name it in full.')
 
 
 def targets_of(item: Item) -> Iterator[Target]:
@@ -77,6 +79,8 @@ def targets_of(item: Item) -> Iterator[Target]:
     paired = item.sides or item.marks & {"both", "either"}
     if not name.concepts:
         raise Declined(f'The model does not know "{" ".join(item.mention.words)}".')
+    if item.bare_adjective and "article" in item.marks:  # "The splenic" is most often a vessel.
+        raise _unfinished(item)
     if paired and name.single:
         raise NoSuchSide(f"The model does not divide the {name.structure} into left and right.")
     if "both" in item.marks:
@@ -102,4 +106,4 @@ def _whole(item: Item) -> Target:
     unsided = tuple(concept for concept in name.concepts if not side_of(concept))
     if not unsided and len(name.concepts) == 1:  # A "no" would say nothing about the other side.
         raise Declined(f"The model knows only the {name.concepts[0]}.")
-    return Target(name.structure, unsided or name.concepts)
+    return Target(name.structure, unsided or tuple(sorted(name.concepts)))

@@ -81,6 +81,8 @@ def written_forms(words: Words) -> list[Words]:
     forms = [words, *((*words[:-1], last) for last in _other_number(words[-1]))] if words else []
     if len(words) > 1 and all(len(word) > 1 and word.isalpha() for word in words):
         forms += [("".join(form),) for form in forms]
+    if len(words) > 1 and words[0] == "a":  # a label such as A_Renal, as split_words leaves it
+        forms.append(("art", *words[1:]))
     return forms
 
 

@@ -1,5 +1,7 @@
 """A Query in standard words, which parse back to the same Query."""
 
+import re
+
 from locvqa_core.imaging.measurements import Quantity
 from locvqa_core.questions.query import Intent, Query, Target
 from locvqa_core.questions.vocabulary import side_of
@@ -9,10 +11,13 @@ _OF_VALUES = (Quantity.MEAN, Quantity.MINIMUM, Quantity.MAXIMUM)
 
 def in_standard_words(query: Query) -> str:
     place = f"this {query.scope}"
-    names = (" and " if query.needs_all else " or ").join(map(_name, query.targets))
+    names = (" and " if query.needs_all or query.negated else " or ").join(map(_name, query.targets))
     match query.intent:
+        case Intent.PRESENCE if query.negated:
+            return f"Is {place} free of {names}?"
         case Intent.PRESENCE:
-            return f"Is {place} free of {names}?" if query.negated else f"Is there {names} in {place}?"
+            plural = re.search("[^aius]s$", query.targets[0].name)
+            return f"{'Are' if plural else 'Is'} there {names} in {place}?"
         case Intent.IDENTITY if query.negated:
             return f"Is most of {place} something other than {names}?"
         case Intent.IDENTITY:

@@ -17,11 +17,14 @@ _REWRITES = [
         # A side joined to a name is surely a side, while "right" and "left" alone have other senses.
         (r"(?<=\w)[_-]right(?![^\W_])|[(\[]right[)\]]", " rt "),
         (r"(?<=\w)[_-]left(?![^\W_])|[(\[]left[)\]]", " lt "),
-        (r"\b(what|that|there|it|here|where|which)'s\b", r"\1 is"),
+        (r"\ba_(?=\w)", "art "),  # TG-263's artery, not the article
+        (r"\b(what|that|there|it|here|where|which|side)'s\b", r"\1 is"),
         (r"\b(what|that|there)s\b", r"\1 is"),
         (r"\bi'?m\b", "i am"),
         (r"\bi'?ve\b", "i have"),
         (r"\bi'd\b", "i would"),
+        (r"\bw/o\b", "without"),
+        (r"\bw/(?= )", "with"),
         (r"'re\b", " are"),
         (r"\b(is|are|does|do|ca|could|would)n'?t\b", r"\1 n't"),
         (r"'s\b", " 's"),
