@@ -68,7 +68,7 @@ def _spatial(region: Region, quantity: Quantity) -> Measurement:
     steps_mm = _steps_mm(region.scan, quantity)
     if region.scan.spacing_mm[2] is None:
         raise Declined(
-            f"The image has no slice spacing, so a {quantity} cannot be measured. Ask for the area or long axis."
+            f"The image has no slice spacing, so its {quantity} is unknown. Ask for the area or long axis."
         )
     if quantity is Quantity.VOLUME:
         voxel_mm3 = abs(float(np.linalg.det(steps_mm)))
@@ -110,7 +110,7 @@ def _in_plane(region: Region, quantity: Quantity) -> Measurement:
 
 
 def _axis_length_mm(planes: np.ndarray, steps_mm: np.ndarray, quantity: Quantity) -> tuple[float, int]:
-    """The length, and the index of its plane. Of several equally long axes, the widest gives the short axis."""
+    """The length, and the index of its plane. Among equally long axes, the largest short axis counts."""
     from locvqa_core.imaging.diameters import are_largest, long_axis_mm, short_axis_mm
 
     lengths = np.array([long_axis_mm(plane, steps_mm) for plane in planes])

@@ -68,7 +68,7 @@ def fill(name: str, contours: Contours, layers: Layers, scan: Scan) -> Region:
 
 
 def _toggle_inside(plane: np.ndarray, outline_xy: np.ndarray) -> None:
-    """Scan lines: the cost is the outline's length plus its box, where testing each pixel costs their product."""
+    """By scan lines, as testing each pixel against each edge takes seconds on a body outline."""
     start, end = outline_xy, np.roll(outline_xy, -1, axis=0)
     first_rows, stop_rows = np.sort(np.ceil([start[:, 1], end[:, 1]]).astype(int), axis=0)
     counts = stop_rows - first_rows

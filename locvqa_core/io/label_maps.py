@@ -39,7 +39,7 @@ def read_label_map(path: Path, volume: Volume, scan: Scan) -> list[Segment]:
 
 
 def labels_of(path: Path, volume: Volume) -> list[Label]:
-    if "Segment0_ID" in volume.fields or "Segment0_Name" in volume.fields:
+    if volume.is_slicer_segmentation:
         return list(_slicer_labels(volume))
     if volume.picture_format:
         layer = picture_labels(volume)

@@ -63,7 +63,8 @@ def _region(name: str, markup: Markup, scan: Scan) -> Region:
     if kind == "closedcurve":
         return _closed_curve(name, markup, scan)
     raise InputError(
-        f"The markup '{name}' is of type '{markup.get('type')}', which encloses nothing. Draw an ROI or a closed curve."
+        f"The markup '{name}' is of type '{markup.get('type')}', which encloses nothing. "
+        "Draw an ROI or a closed curve."
     )
 
 

@@ -13,7 +13,7 @@ from locvqa_core.io.segments import empty, off_scan
 
 _ZYX = np.ix_([2, 1, 0, 3], [2, 1, 0, 3])
 _SAME_VOXEL = 0.01
-# A centre that lies exactly between two mask voxels goes the same way in the patient, whatever the storage order.
+# A centre exactly on a border falls the same way in the patient, whatever the storage order.
 TIE_BREAK_LPS = np.array([1.0, 1.3, 1.7]) * 1e-3
 
 

@@ -33,10 +33,10 @@ def read_scan(path: str | PathLike[str], series: str | None = None) -> Scan:
         raise FileError(path, "Only DICOM has series to choose from. Leave out --series.")
     volume = read_volume(path, kind)
     with reading(path, "an image"):
-        return _scan_of(volume)
+        return scan_of(volume)
 
 
-def _scan_of(volume: Volume) -> Scan:
+def scan_of(volume: Volume) -> Scan:
     count = volume.array.shape[3]
     if count > (4 if volume.is_colour else 1):
         raise InputError(

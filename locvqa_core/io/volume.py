@@ -28,6 +28,10 @@ class Volume:
     fields: Mapping[str, str] = field(default_factory=dict)
     picture_format: str | None = None
 
+    @property
+    def is_slicer_segmentation(self) -> bool:
+        return "Segment0_ID" in self.fields or "Segment0_Name" in self.fields
+
 
 def stated_spacing(spacing_mm: Sequence[float], slice_count: int) -> Spacing:
     """The spacing of a file with no patient geometry. Writers put 1 on every axis when they know none."""
