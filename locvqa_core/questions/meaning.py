@@ -29,7 +29,9 @@ def query_of(reading: Reading, lexicon: Lexicon) -> Query:
     for mark in marks:
         if mark in _REFUSALS:
             raise Declined(_REFUSALS[mark])
-    if "command" in marks and "alone" in marks:  # "Check the liver" may ask whether it is healthy.
+    if (
+        "command" in marks and "alone" in marks
+    ):  # "Check the liver" and "OK liver?" may ask whether it is healthy.
         raise Declined("I can tell where a structure is, but not assess it.")
     items = items_of(reading)
     check_independent(items, lexicon)

@@ -39,7 +39,7 @@ class Slips:
         sided = [
             split for split in splits if not SIDES.keys().isdisjoint(split) and len(min(split, key=len)) < 3
         ]
-        if sided and word[-1] != word[-2]:
+        if sided and word[0] != word[1] and word[-1] != word[-2]:
             near = []  # "KidneyL" has a side, not a stray letter.
         if not (near or splits) or _is_real(word):
             return []

@@ -10,6 +10,7 @@ from tests.questions.examples import meaning
     [
         ("livr", "liver"),
         ("ilver", "liver"),
+        ("lliver", "liver"),
         ("spleeen", "spleen"),
         ("pancraes", "pancreas"),
         ("rigth kidny", "right kidney"),
