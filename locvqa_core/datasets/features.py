@@ -50,10 +50,9 @@ class FeatureCache:
         ]
         tiles, labels = (torch.from_numpy(np.stack([s[key] for s in samples])) for key in ("image", "label"))
         with torch.inference_mode(), torch.autocast(self.device, self.dtype, self.dtype != torch.float32):
-            features, class_tokens = self._encoder(tiles.to(self.device))
+            features = self._encoder(tiles.to(self.device))
         tensors = {
             "features": features.permute(0, 2, 3, 1).half(),
-            "class_tokens": class_tokens.half(),
             "tiles": tiles.half(),
             "labels": labels[:, 0].byte(),
             "pixel_mm": torch.tensor(view.pixel_mm),

@@ -40,7 +40,8 @@ class Evidence:
         self.voxel_count = sum(counts.values())
         self.masks = {i: Patch(row, column, crop[i - first]) for i, count in counts.items() if count}
         self.encoded = encoder.encode(self.canvas, self.masks, progress)
-        limit = self.card.domain.max_distance
+        domain = self.card.domain
+        limit = domain.max_picture_distance if view.scan.is_picture else domain.max_distance
         self.slices: dict[int, EncodedSlice] = {i: s for i, s in self.encoded.items() if s.distance <= limit}
         self.foreign_share = (
             sum(count for i, count in counts.items() if i not in self.slices) / self.voxel_count

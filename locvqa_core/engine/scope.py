@@ -9,6 +9,8 @@ from locvqa_core.transforms.axial import AxialView
 
 MAX_TILT_DEGREES = 35
 MAX_EXTENT_MM = 2000
+FAT_HU = (-120, -30)
+LEAST_FAT_SHARE = 0.01
 
 
 def check_image(view: AxialView, card: Card) -> None:
@@ -58,8 +60,9 @@ def image_doubt(view: AxialView) -> str | None:
 
 
 def may_be_hounsfield(values: np.ndarray) -> bool:
-    """Every CT of a body holds fat or air. MR, PET, X-ray and masks have no such negative values."""
-    return bool(values.min() < -30)
+    """Every CT of a body holds some fat. MR, PET, X-ray and masks have no such negative values."""
+    body = values > FAT_HU[0]
+    return bool(np.count_nonzero(body & (values < FAT_HU[1])) > LEAST_FAT_SHARE * np.count_nonzero(body))
 
 
 def declined(cause: str, card: Card) -> Declined:

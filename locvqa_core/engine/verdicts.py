@@ -13,6 +13,7 @@ from locvqa_core.questions.vocabulary import side_of
 NOT_A_DIAGNOSIS = "Naming a structure does not mean that it is normal."
 NOTHING_KNOWN = "none of the structures I know"
 MINOR_SHARE = 0.25
+SURE_SHARE = 0.9
 MIDLINE_MM = 15.0
 CUT_BODY_MIDLINE_MM = 60.0
 
@@ -56,7 +57,7 @@ def _share(evidence: Evidence, query: Query) -> Verdict:
     concepts = _concepts(query)
     share, calibration = evidence.share(concepts), evidence.card.calibration
     probability = calibration.share(evidence.sharpness(concepts))
-    doubt = None if probability > calibration.share_band.high else WEAK
+    doubt = None if probability >= SURE_SHARE else WEAK
     return Verdict(
         _percent(share),
         probability,

@@ -30,16 +30,18 @@ class Encoder(nn.Module):
         )
         if max(backbone.blocks) >= len(self.vit.blocks):
             raise InputError(f"'{backbone.name}' has only {len(self.vit.blocks)} blocks. Choose among those.")
-        self.blocks = list(backbone.blocks)
-        self.channels = self.vit.embed_dim * len(set(self.blocks))
+        self.blocks = sorted(set(backbone.blocks))
+        self.channels = self.vit.embed_dim * len(self.blocks)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None])
         self.requires_grad_(False).eval()
 
-    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
-        """[n, 1, tile, tile] from 0 to 1 -> features [n, channels, h, w] and class tokens [n, width]."""
-        tokens, maps = self.vit.forward_intermediates((tiles - self.mean) / self.std, self.blocks, norm=True)
-        return torch.cat(maps, dim=1), tokens[:, 0]
+    def forward(self, tiles: Tensor) -> Tensor:
+        """[n, 1, tile, tile] from 0 to 1 -> the blocks' features side by side, [n, channels, h, w]."""
+        maps = self.vit.forward_intermediates(
+            (tiles - self.mean) / self.std, self.blocks, norm=True, stop_early=True, intermediates_only=True
+        )
+        return torch.cat(maps, dim=1)
 
 
 def find_weights(backbone: Backbone) -> Path:

@@ -60,7 +60,6 @@ class Calibration(Section):
     identity: Sigmoid = Sigmoid()
     identity_band: Band = Band()
     share: Sigmoid = Sigmoid()
-    share_band: Band = Band()
 
 
 class Domain(Section):
@@ -69,7 +68,8 @@ class Domain(Section):
     modality: str
     min_extent_mm: float = Field(ge=0)
     max_pixel_mm: float = Field(gt=0)
-    max_distance: float = Field(gt=0)
+    max_distance: float = Field(1e9, gt=0)
+    max_picture_distance: float = Field(1e9, gt=0)
 
 
 class Source(Section):

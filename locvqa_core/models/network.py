@@ -9,7 +9,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.models.backbone import Encoder
 from locvqa_core.models.card import Card
 from locvqa_core.models.decoder import GlimpseDecoder
-from locvqa_core.models.domain import DomainCheck
+from locvqa_core.models.domain import DomainCheck, describe
 
 
 class GlimpseNetwork:
@@ -30,9 +30,10 @@ class GlimpseNetwork:
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[n, tile, tile] -> glimpse logits [n, concepts, h, w], and each tile's distance from the domain."""
         batch = torch.from_numpy(tiles[:, None]).to(self.device)
-        features, class_tokens = self.encoder(batch)
+        features = self.encoder(batch)
         logits = self.decoder(features, batch).contiguous()
-        return logits.cpu().numpy(), self.domain(class_tokens).cpu().numpy()
+        distances = self.domain(describe(features, batch, len(self.encoder.blocks)))
+        return logits.cpu().numpy(), distances.cpu().numpy()
 
 
 def own_weights(decoder: GlimpseDecoder, domain: DomainCheck) -> dict[str, np.ndarray]:

@@ -7,17 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.cluster import MiniBatchKMeans
 from tqdm import tqdm
 
 from locvqa_core.datasets.cases import Case
 from locvqa_core.datasets.features import SHARD_TILES, FeatureCache, read_tensor
 from locvqa_core.models.card import Domain
-from locvqa_core.models.domain import DomainCheck
+from locvqa_core.models.domain import DomainCheck, describe
 
-PROTOTYPES = 512
-TILES_PER_PROTOTYPE = 10
-DOMAIN_SHARDS = 1_000
+DOMAIN_SHARDS = 400
 LEAST_EXTENT_SHARE = 0.6
 REFORMAT_LIMIT_MM = 4.0
 
@@ -36,11 +33,12 @@ def fill_cache(cache: FeatureCache, cases: Sequence[Case], tiles: int, deadline:
     return shards
 
 
-def learn_domain(shards: Sequence[Path], modality: str) -> tuple[Domain, DomainCheck]:
-    """The limit on distance is left open; calibration sets it."""
-    tokens = torch.cat([read_tensor(shard, "class_tokens") for shard in shards[:DOMAIN_SHARDS]]).float()
-    clusters = MiniBatchKMeans(min(PROTOTYPES, len(tokens) // TILES_PER_PROTOTYPE), random_state=0, n_init=1)
-    prototypes = clusters.fit(torch.nn.functional.normalize(tokens).numpy()).cluster_centers_
+def learn_domain(shards: Sequence[Path], modality: str, blocks: int) -> tuple[Domain, DomainCheck]:
+    """The limits on distance are left open; calibration sets them."""
+    descriptors = [
+        describe(read_tensor(shard, "features").permute(0, 3, 1, 2), read_tensor(shard, "tiles"), blocks)
+        for shard in shards[:DOMAIN_SHARDS]
+    ]
     extent_mm, pixel_mm = (
         np.array([read_tensor(s, name).numpy() for s in shards]) for name in ("extent_mm", "pixel_mm")
     )
@@ -48,6 +46,5 @@ def learn_domain(shards: Sequence[Path], modality: str) -> tuple[Domain, DomainC
         modality=modality,
         min_extent_mm=round(LEAST_EXTENT_SHARE * extent_mm.min()),
         max_pixel_mm=round(max(REFORMAT_LIMIT_MM, 1.5 * pixel_mm.max()), 1),
-        max_distance=2.0,
     )
-    return domain, DomainCheck(torch.from_numpy(prototypes))
+    return domain, DomainCheck.fit(torch.cat(descriptors))

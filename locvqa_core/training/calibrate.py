@@ -17,7 +17,9 @@ RIGHT_WHEN_ANSWERED = 0.98
 LEAST_DECISIVE = 0.8
 SHARE_TOLERANCE = 0.1
 SHRINKAGE = 10.0
-DOMAIN_MARGIN = 1.15
+# Multiples of the validation slices' 99th percentile. Hounsfield values already show that a scan is CT, so
+# it gets room for other scanners and voxel sizes. For a picture the distance is all that tells CT from MR.
+DOMAIN_MARGINS = {"max_distance": 1.4, "max_picture_distance": 1.05}
 SCORES = np.dtype(
     [("concept", int), ("peak", float), ("share", float), ("sharpness", float), ("true_share", float)]
 )
@@ -28,9 +30,8 @@ def calibrate(card: Card, network: Network, scans: Iterable[LabelledScan]) -> Ca
     scores, distances = _score(card, network, scans)
     if not 0 < np.count_nonzero(scores["true_share"]) < len(scores):
         raise InputError("The validation patients have no labelled structure. Add labelled scans.")
-    domain = card.domain.model_copy(
-        update={"max_distance": DOMAIN_MARGIN * float(np.quantile(distances, 0.99))}
-    )
+    usual = float(np.quantile(distances, 0.99))
+    domain = card.domain.model_copy(update={name: round(m * usual, 3) for name, m in DOMAIN_MARGINS.items()})
     return card.model_copy(update={"calibration": fit_calibration(scores, card.concepts), "domain": domain})
 
 
@@ -43,19 +44,17 @@ def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibratio
         for own in (scores["concept"] == number for number in range(len(concepts)))
     ]
     probabilities = np.array([presence[score["concept"]](score["peak"]) for score in scores])
-    # Regions that miss the structure altogether are easy, and would flatter the other two maps.
-    touching = present | (probabilities > 0.5)
-    mostly, touched = mostly[touching], scores[touching]
-    identity = fit_sigmoid(touched["share"], mostly, Sigmoid(), shrinkage=0.1)
+    identity = fit_sigmoid(scores["share"], mostly, Sigmoid(), shrinkage=0.1)
+    # A share of nothing is easy to get right, and would flatter the estimates of real shares.
+    touched = scores[present | (probabilities > 0.5)]
     is_close = np.abs(touched["share"] - touched["true_share"]) <= SHARE_TOLERANCE
     share = fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1)
     return Calibration(
         presence=dict(zip(concepts, presence, strict=True)),
         presence_band=fit_band(probabilities, present),
         identity=identity,
-        identity_band=fit_band(np.vectorize(identity)(touched["share"]), mostly),
+        identity_band=fit_band(np.vectorize(identity)(scores["share"]), mostly),
         share=share,
-        share_band=fit_band(np.vectorize(share)(touched["sharpness"]), is_close),
     )
 
 

@@ -100,7 +100,7 @@ def _train(
         device=device.name,
         dtype=dtype,
     )
-    domain, domain_check = learn_domain(shards, dataset.modality)
+    domain, domain_check = learn_domain(shards, dataset.modality, len(set(config.backbone.blocks)))
     facts = {"run": run, "steps": steps, "tiles": len(shards) * SHARD_TILES}
     card = _uncalibrated_card(dataset, config, domain, facts)
     weights = own_weights(decoder, domain_check)
