@@ -1,0 +1,213 @@
+"""Everything that the module does, without its panel."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from LocVQALib.answer import Answer
+from LocVQALib.binding import QtCore
+from LocVQALib.engine.child import Message
+from LocVQALib.engine.settings import Settings
+from LocVQALib.engine.worker import Worker
+from LocVQALib.errors import InputError
+from LocVQALib.host import Host
+from LocVQALib.inquiry import Inquiry
+from LocVQALib.installer.installation import Installation
+from LocVQALib.scene.history import History
+from LocVQALib.scene.nodes import Node
+from LocVQALib.scene.overlay import Overlay, jump_to, restore_foregrounds
+from LocVQALib.scene.regions import Markup, Region, Segment
+from LocVQALib.scene.selection import volume_in_view
+
+BUSY_MS, IDLE_MS = 1, 30
+
+
+@dataclass(frozen=True)
+class Shown:
+    inquiry: Inquiry
+    index: int
+    region_only: bool
+
+
+class Logic:
+    """From Slicer's Python console:
+
+    >>> logic = slicer.util.getModuleLogic("LocVQA")
+    >>> logic.answer("Is there liver here?", getNode("CT"), getNode("Segmentation"), "Segment_1").text
+    'yes'
+
+    A timer calls `poll`, which does the pending work in short turns and then calls the `listeners`.
+    """
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.worker = Worker(host)
+        self.history = History(host.scene)
+        self.overlay = Overlay(host.scene)
+        self.installation: Installation | None = None
+        self.listeners: list[Callable[[], None]] = []
+        self.overlay_problem = ""
+        self._queue: deque[tuple[Inquiry, bool]] = deque()
+        self._shown: Shown | None = None
+        self._glimpse_request: int | None = None
+        self._live_entry: tuple[Any, str] | None = None
+        self._observers = [
+            host.scene.AddObserver(host.scene.StartCloseEvent, lambda *_: self._forget()),
+            host.scene.AddObserver(host.scene.StartImportEvent, lambda *_: self.hide()),
+            host.scene.AddObserver(host.scene.EndImportEvent, lambda *_: restore_foregrounds(host.scene)),
+        ]
+        self._timer = QtCore.QTimer()
+        self._timer.timeout.connect(lambda *_: self.poll())
+        self._timer.start(IDLE_MS)
+
+    def answer(
+        self,
+        question: str,
+        volume: Node | None = None,
+        region: Node | None = None,
+        segment: str | None = None,
+    ) -> Answer:
+        """Ask and wait. Raises InputError where the panel would show a problem.
+
+        Args:
+            volume: By default the one in view.
+            region: A segmentation, an ROI or a closed curve; by default the whole volume.
+            segment: The segment's name, if `region` is a segmentation.
+        """
+        if region is not None and region.IsA("vtkMRMLSegmentationNode"):
+            return self.wait(self.ask(question, volume, Segment.named(region, segment or "")))
+        if segment is not None:
+            raise InputError(f"Pass the segmentation that holds '{segment}' as the region.")
+        return self.wait(self.ask(question, volume, Markup(region) if region else None))
+
+    def ask(
+        self, question: str, volume: Node | None = None, region: Region | None = None, live: bool = False
+    ) -> Inquiry:
+        """Queue a question and return at once. A `live` one replaces the live one before it in the history."""
+        volume = volume or volume_in_view(self.host.scene)
+        if volume is None or not volume.IsA("vtkMRMLScalarVolumeNode"):
+            raise InputError("There is no volume to ask about. Load a scan and show it in a slice view.")
+        inquiry = Inquiry(self.host, self.worker, question, volume, region)
+        self._queue.append((inquiry, live))
+        self._timer.start(BUSY_MS)
+        return inquiry
+
+    def wait(self, inquiry: Inquiry, timeout_s: float = 3600) -> Answer:
+        deadline = time.monotonic() + timeout_s
+        while not inquiry.is_done:
+            if time.monotonic() > deadline:
+                inquiry.cancel(f"There was no answer within {timeout_s:g} s.")
+            self.poll()
+            QtCore.QCoreApplication.processEvents()
+        if (answer := inquiry.answer) is None:
+            raise InputError(inquiry.problem)
+        return answer
+
+    def cancel(self) -> None:
+        while self._queue:
+            self._queue.popleft()[0].cancel()
+
+    def show(self, inquiry: Inquiry, index: int = 0, region_only: bool = True) -> None:
+        """Lay one of an answer's glimpses over its volume, until the region or the volume changes."""
+        shown = Shown(inquiry, index, region_only)
+        if shown == self._shown:
+            return
+        name = self._glimpse(inquiry, index).name
+        self.hide()
+
+        def receive(message: Message) -> None:
+            if message["op"] != "progress":
+                self._glimpse_request = None
+                self.overlay_problem = message.get("message", "")
+            if message["op"] == "glimpse" and inquiry.is_current:
+                self.overlay.show(inquiry.volume, message["array"], message["offset_zyx"], name)
+
+        self._shown = shown
+        self._glimpse_request = inquiry.request("glimpse", receive, index=index, region_only=region_only)
+        self._timer.start(BUSY_MS)
+
+    def jump(self, inquiry: Inquiry, index: int = 0) -> None:
+        """Move the slice views to a glimpse's strongest evidence in the region."""
+        jump_to(inquiry.volume, self._glimpse(inquiry, index).peak_zyx)
+
+    def hide(self) -> None:
+        """Take the glimpse away and give the views their own foreground back."""
+        if self._shown:
+            self.worker.cancel(self._glimpse_request)
+            self.overlay.hide()
+        self._shown = self._glimpse_request = None
+        self.overlay_problem = ""
+
+    def configure(self, settings: Settings) -> None:
+        """Save the settings and restart the engine with them."""
+        settings.save(self.host)
+        self.worker.restart()
+
+    def install(self, match_gpu: bool = True) -> Installation:
+        """Start downloading and installing the engine. It is started when that has succeeded."""
+        if self.installation is None or self.installation.is_done:
+            self.worker.stop()  # Windows cannot replace files that are in use.
+            self.installation = Installation(self.host, match_gpu)
+        return self.installation
+
+    def poll(self) -> None:
+        if self.host.scene.IsBatchProcessing():
+            return
+        self.worker.poll()
+        self._advance_queue()
+        if self._shown and self._shown.inquiry.is_current:
+            self.overlay.keep_to(self._shown.inquiry.volume)
+        elif self._shown:
+            self.hide()
+        self._advance_installation()
+        for listener in self.listeners:
+            listener()
+        self._timer.setInterval(BUSY_MS if self._queue or self._glimpse_request else IDLE_MS)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._forget()
+        self.worker.stop()
+        if self.installation:
+            self.installation.cancel()
+        while self._observers:
+            self.host.scene.RemoveObserver(self._observers.pop())
+
+    def _advance_queue(self) -> None:
+        while self._queue and self._queue[0][0].is_done:
+            self._record(*self._queue.popleft())
+        if self._queue:
+            self._queue[0][0].advance()
+
+    def _advance_installation(self) -> None:
+        if self.installation is None or self.installation.is_done:
+            return
+        self.installation.poll()
+        if self.installation.is_done:
+            settings = Settings.load(self.host)
+            self.configure(settings if self.installation.problem else replace(settings, python=""))
+
+    def _record(self, inquiry: Inquiry, live: bool) -> None:
+        if (answer := inquiry.answer) is None:
+            return
+        subject = (inquiry.question, inquiry.volume, inquiry.region)
+        earlier = (
+            self._live_entry[1] if live and self._live_entry and self._live_entry[0] == subject else None
+        )
+        key = self.history.add(inquiry.entry(answer), replacing=earlier)
+        self._live_entry = (subject, key) if live else None
+
+    def _glimpse(self, inquiry: Inquiry, index: int) -> Any:
+        if (answer := inquiry.answer) is None:
+            raise InputError(inquiry.problem or "The question has not been answered yet. Wait for it.")
+        if index not in range(len(answer.glimpses)):
+            raise InputError(f"There is no glimpse {index}: this answer has {len(answer.glimpses)}.")
+        return answer.glimpses[index]
+
+    def _forget(self) -> None:
+        self.cancel()
+        self.hide()
+        self.worker.forget()
+        self._live_entry = None

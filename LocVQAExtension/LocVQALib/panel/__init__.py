@@ -1,0 +1,1 @@
+"""The module's panel, written once for PythonQt and Qt.py."""

@@ -1,0 +1,35 @@
+"""Whose data a node is, as far as the subject hierarchy knows."""
+
+from LocVQALib.errors import InputError
+from LocVQALib.scene.nodes import Node
+
+
+def hierarchy_attribute(node: Node, name: str) -> str:
+    hierarchy = node.GetScene().GetSubjectHierarchyNode()
+    item = hierarchy.GetItemByDataNode(node)
+    return hierarchy.GetItemAttribute(item, name) if item else ""
+
+
+def drawn_on(node: Node) -> Node | None:
+    """The volume that gave a segmentation its grid."""
+    if not node.IsA("vtkMRMLSegmentationNode"):
+        return None
+    return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+
+
+def require_same_patient(region_node: Node, volume: Node) -> None:
+    patient = _patient(volume)
+    others = {_patient(node) for node in (region_node, drawn_on(region_node)) if node}
+    if patient and others - {None, patient}:
+        raise InputError(
+            f"'{region_node.GetName()}' belongs to another patient than '{volume.GetName()}'. "
+            "Choose a region drawn on this patient's scan."
+        )
+
+
+def _patient(node: Node) -> str | int | None:
+    """The patient's ID, or the hierarchy's item for a patient without one."""
+    hierarchy = node.GetScene().GetSubjectHierarchyNode()
+    item = hierarchy.GetItemByDataNode(node)
+    patient = hierarchy.GetItemAncestorAtLevel(item, "Patient") if item else None
+    return (hierarchy.GetItemAttribute(patient, "DICOM.PatientID") or patient) if patient else None

@@ -1,0 +1,168 @@
+"""The things in a scene that can be asked about: a segment, a markups ROI, a closed curve."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import slicer
+from vtk import vtkMatrix4x4
+
+from LocVQALib.errors import InputError
+from LocVQALib.scene.curves import enclosed
+from LocVQALib.scene.mapping import Mapping
+from LocVQALib.scene.masks import Mask, Steps, fraction_off_grid, place, tight_mask
+from LocVQALib.scene.nodes import Node, Stamp, ijk_to_ras, is_in_scene, transforms_stamp
+from LocVQALib.scene.patients import require_same_patient
+from LocVQALib.scene.volumes import array_of, has_voxels
+
+LABELMAP = "Binary labelmap"
+MARKUP_CLASSES = ("vtkMRMLMarkupsROINode", "vtkMRMLMarkupsClosedCurveNode")
+
+
+@dataclass(frozen=True)
+class Segment:
+    node: Node
+    segment_id: str
+
+    @classmethod
+    def named(cls, segmentation: Node, name: str) -> "Segment":
+        found = [segment for segment in cls.all_in(segmentation) if segment.name == name]
+        if len(found) != 1:
+            names = ", ".join(segment.name for segment in cls.all_in(segmentation))
+            raise InputError(f"{len(found)} segments are named '{name}'. Give one name out of: {names}.")
+        return found[0]
+
+    @classmethod
+    def all_in(cls, segmentation: Node) -> list["Segment"]:
+        return [
+            cls(segmentation, segment_id) for segment_id in segmentation.GetSegmentation().GetSegmentIDs()
+        ]
+
+    @property
+    def name(self) -> str:
+        return self._segment.GetName() if self._segment else self.segment_id
+
+    def stamp(self) -> Stamp:
+        if not (self._segment and is_in_scene(self.node)):
+            return None
+        source = self._segment.GetRepresentation(self.node.GetSegmentation().GetSourceRepresentationName())
+        content = source.GetMTime() if source else 0, self._segment.GetLabelValue()
+        return self.name, content, transforms_stamp(self.node)  # A question can refer to the name.
+
+    def mask(self, volume: Node) -> Steps[Mask]:
+        require_same_patient(self.node, volume)
+        labelmap, label = self._labelmap(volume)
+        own = None
+        if has_voxels(labelmap):
+            own = yield from tight_mask(array_of(labelmap), label, labelmap.GetExtent()[-2::-2])
+        if own is None:
+            raise InputError(f"The segment '{self.name}' is empty. Paint it first.")
+        to_node = vtkMatrix4x4()
+        labelmap.GetImageToWorldMatrix(to_node)
+        from_crop = np.eye(4)
+        from_crop[:3, 3] = own.offset_zyx[::-1]
+        to_voxels = Mapping.to_voxels(slicer.util.arrayFromVTKMatrix(to_node) @ from_crop, self.node, volume)
+        placed = _on_volume((yield from place(own.crop, to_voxels, _shape(volume))), self.name, volume)
+        return replace(
+            placed, fraction_off_scan=(yield from fraction_off_grid(own.crop, to_voxels, _shape(volume)))
+        )
+
+    @property
+    def _segment(self) -> Any:
+        return self.node.GetSegmentation().GetSegment(self.segment_id)
+
+    def _labelmap(self, volume: Node) -> tuple[Any, int]:
+        segment, segmentation = self._segment, self.node.GetSegmentation()
+        if not segment.GetRepresentation(LABELMAP) and segmentation.GetSourceRepresentationName() != LABELMAP:
+            segment = self._converted_copy(volume)
+        return segment.GetRepresentation(LABELMAP), segment.GetLabelValue()
+
+    def _converted_copy(self, volume: Node) -> Any:
+        """Surfaces and contours are filled in a copy, on the volume's grid as the segmentation sees it."""
+        original, copy = self.node.GetSegmentation(), slicer.vtkSegmentation()
+        copy.SetSourceRepresentationName(original.GetSourceRepresentationName())
+        copy.CopyConversionParameters(original)
+        segment = slicer.vtkSegment()
+        segment.DeepCopy(self._segment)
+        copy.AddSegment(segment)
+        grid = Mapping.between(ijk_to_ras(volume), volume, self.node, np.eye(4)).matrix
+        converter = slicer.vtkSegmentationConverter
+        geometry = converter.SerializeImageGeometry(
+            slicer.util.vtkMatrixFromArray(ijk_to_ras(volume) if grid is None else grid),
+            volume.GetImageData(),
+        )
+        copy.SetConversionParameter(converter.GetReferenceImageGeometryParameterName(), geometry)
+        if not copy.CreateRepresentation(LABELMAP):
+            raise InputError(
+                f"Slicer cannot fill the segment '{self.name}'. "
+                "Create its binary labelmap in the Segmentations module."
+            )
+        return segment
+
+
+@dataclass(frozen=True)
+class Markup:
+    """An ROI or a closed curve."""
+
+    node: Node
+
+    def __post_init__(self) -> None:
+        if not any(map(self.node.IsA, MARKUP_CLASSES)):
+            raise InputError(f"'{self.name}' encloses nothing. Use a segment, an ROI or a closed curve.")
+
+    @property
+    def name(self) -> str:
+        return self.node.GetName()
+
+    def stamp(self) -> Stamp:
+        if not is_in_scene(self.node):
+            return None
+        shape = self._box_to_world() if self._is_box else self._curve_world()
+        return self.name, shape.tobytes(), self._is_box and self.node.GetInsideOut()
+
+    def mask(self, volume: Node) -> Steps[Mask]:
+        require_same_patient(self.node, volume)
+        if not self._is_box:
+            if self.node.GetNumberOfDefinedControlPoints() < 3:
+                raise InputError(
+                    f"The curve '{self.name}' encloses nothing yet. Place at least three points."
+                )
+            curve_zyx = Mapping.to_voxels(np.eye(4), None, volume)(self._curve_world())[:, ::-1]
+            return _on_volume(enclosed(curve_zyx, _shape(volume), self.name), self.name, volume)
+        if min(self.node.GetSize()) <= 0:
+            raise InputError(f"The ROI '{self.name}' has no size yet. Place it in a slice view.")
+        if self.node.GetInsideOut():
+            raise InputError(f"The ROI '{self.name}' is inside out. Turn that off in the Markups module.")
+        to_voxels = Mapping.to_voxels(self._box_to_world(), None, volume)
+        placed = yield from place(np.ones((1, 1, 1), bool), to_voxels, _shape(volume))
+        return _on_volume(placed, self.name, volume)
+
+    @property
+    def _is_box(self) -> bool:
+        return bool(self.node.IsA("vtkMRMLMarkupsROINode"))
+
+    def _box_to_world(self) -> np.ndarray:
+        """From a unit cube around the origin to the box as it is drawn."""
+        placement = slicer.util.arrayFromVTKMatrix(self.node.GetObjectToWorldMatrix())
+        return placement @ np.diag([*self.node.GetSize(), 1])
+
+    def _curve_world(self) -> np.ndarray:
+        if self.node.GetNumberOfDefinedControlPoints() < 3:
+            return np.empty((0, 3))
+        return slicer.util.arrayFromMarkupsCurvePoints(self.node, world=True).astype(float)
+
+
+Region = Segment | Markup
+
+
+def _shape(volume: Node) -> tuple[int, ...]:
+    return volume.GetImageData().GetDimensions()[::-1]
+
+
+def _on_volume(mask: Mask | None, name: str, volume: Node) -> Mask:
+    if mask is None:
+        raise InputError(
+            f"'{name}' covers no voxel of '{volume.GetName()}': it lies outside the volume or between its "
+            "slices. Check that it was drawn on this volume."
+        )
+    return mask
