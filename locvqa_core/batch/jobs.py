@@ -1,0 +1,113 @@
+"""The units of a batch: one scan with all that is asked about it, and what comes back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from locvqa_core.files import digest
+from locvqa_core.io.dicom.records import Series, Stack
+from locvqa_core.reports.tables import Row
+
+_DETACHED_DATA = {".hdr": [".img"], ".img": [".hdr"], ".mhd": [".raw", ".zraw"], ".nhdr": [".raw", ".raw.gz"]}
+
+
+@dataclass(frozen=True)
+class Input:
+    """A scan or region file. `name` is the UID or code that stands for it everywhere but in the key."""
+
+    name: str
+    paths: tuple[Path, ...]
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Questions about each segment of a region file, or one segment, or with no file the whole scan."""
+
+    questions: tuple[str, ...]
+    region_file: Input | None = None
+    segment: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a run asks of every worker."""
+
+    model: str | None
+    device: str
+    engine_fingerprint: str
+    segment_patterns: tuple[str, ...] = ()
+    html: bool = False
+    dicom: bool = False
+
+
+@dataclass(frozen=True, repr=False)  # Dask logs a failed task's arguments.
+class Job:
+    """Attributes:
+
+    series: For DICOM, the series with this job's stack alone.
+    may_be_label_map: Nobody said that this file is a scan.
+    """
+
+    scan: Input
+    requests: tuple[Request, ...]
+    series: Series | None = None
+    may_be_label_map: bool = False
+
+    @property
+    def stack(self) -> Stack | None:
+        return self.series.stacks[0] if self.series else None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [self.scan, *dict.fromkeys(ask.region_file for ask in self.requests if ask.region_file)]
+
+    @property
+    def slot(self) -> str:
+        """The same from run to run, whatever is asked."""
+        return digest(self.scan.paths, self.stack and self.stack.id)
+
+    def fingerprint(self, settings: Settings) -> str:
+        """Changes with anything that could change the result."""
+        files = [path for each in self.inputs for path in each.paths]
+        files += [source.path for source in self.stack.slices] if self.stack else []
+        stamps = [_stamps(path) for path in dict.fromkeys(files) if not path.is_dir()]
+        wanted = (settings.engine_fingerprint, settings.segment_patterns, settings.html, settings.dicom)
+        return digest(self.scan, self.requests, self.series, self.may_be_label_map, stamps, wanted)
+
+    def row(self, **fields: Any) -> Row:
+        if (stack := self.stack) is not None:
+            fields["modality"] = stack.kind.modality
+            if stack.id != stack.series_uid:
+                fields["stack"] = " ".join(filter(None, [stack.id.rpartition(":")[2], stack.label]))
+        return Row(self.scan.name, **fields)
+
+
+@dataclass(frozen=True)
+class Settled:
+    """An input whose one row is known from its header: skipped, or an error."""
+
+    input: Input
+    row: Row
+
+
+@dataclass(frozen=True)
+class Result:
+    """`rows` pairs each row with its overlay, if any; `files` are DICOM files by relative path."""
+
+    rows: list[tuple[Row, bytes | None]]
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+def _stamps(path: Path) -> list[tuple[int, int, int]]:
+    """The change time catches a replacement that kept the old modification time."""
+    parts = [path, *(path.with_suffix(ending) for ending in _DETACHED_DATA.get(path.suffix.lower(), []))]
+    stamps = []
+    for part in parts:
+        try:
+            stat = part.stat()
+        except OSError:
+            continue
+        stamps.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return stamps

@@ -1,0 +1,82 @@
+"""Carrying out a plan, and writing its results."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from locvqa_core.batch import output
+from locvqa_core.batch.asking import run_job
+from locvqa_core.batch.jobs import Result, Settings
+from locvqa_core.batch.journal import Journal
+from locvqa_core.batch.plan import Plan
+from locvqa_core.batch.workers import default_worker_count, run_locally, run_on_cluster
+from locvqa_core.reports.tables import Row, write_answers_csv, write_answers_jsonl, write_csv
+
+_CRASHED = "The worker died on this scan, again and again. It is damaged, or needs more memory than is free."
+
+
+def ask_all(
+    plan: Plan,
+    settings: Settings,
+    journal: Journal,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int], None] = lambda done: None,
+) -> int:
+    """Run the jobs that the journal lacks, and return their number."""
+    # Taken before any file is read, so that one that changes during the run is asked about again.
+    fingerprints = {job.slot: job.fingerprint(settings) for job in plan.jobs}
+    jobs = [job for job in plan.jobs if not journal.is_done(job.slot, fingerprints[job.slot])]
+    progress(len(plan.jobs) - len(jobs))
+    work = partial(run_job, settings)
+    if scheduler is not None and jobs:
+        results = run_on_cluster(work, jobs, scheduler)
+    else:
+        results = run_locally(work, jobs, default_worker_count(len(jobs)) if workers is None else workers)
+    with closing(results):
+        for done, (job, result) in enumerate(results, len(plan.jobs) - len(jobs) + 1):
+            journal.record(
+                job.slot, fingerprints[job.slot], result or Result([(job.row(reason=_CRASHED), None)])
+            )
+            progress(done)
+    return len(jobs)
+
+
+def all_rows(plan: Plan, journal: Journal) -> Iterator[Row]:
+    """In the plan's order, whichever job finished first."""
+    for job in plan.jobs:
+        yield from journal.rows(job.slot)
+    yield from (settled.row for settled in plan.settled)
+
+
+def publish(plan: Plan, settings: Settings, out: output.Output) -> Counter[str]:
+    """Write every output from the journal, and count the rows by status."""
+    journal = out.journal
+    counts = Counter(row.status for row in all_rows(plan, journal))
+    out.write(output.KEY, lambda path: write_csv(path, ["series", "path", "description"], _key(plan)))
+    out.write(output.JSONL, lambda path: write_answers_jsonl(path, all_rows(plan, journal)))
+    out.write(output.CSV, lambda path: write_answers_csv(path, all_rows(plan, journal)))
+    if settings.html:
+        from locvqa_core.reports.html import write_html
+
+        out.write(output.HTML, lambda path: write_html(path, _illustrated_rows(plan, journal), counts))
+    for job in plan.jobs:
+        for name, content in journal.files(job.slot):
+            out.write(f"{output.DICOM}/{name}", partial(Path.write_bytes, data=content))
+    out.retire_the_rest()
+    return counts
+
+
+def _illustrated_rows(plan: Plan, journal: Journal) -> Iterator[tuple[Row, bytes | None]]:
+    for job in plan.jobs:
+        yield from zip(journal.rows(job.slot), journal.pictures(job.slot), strict=True)
+    yield from ((settled.row, None) for settled in plan.settled)
+
+
+def _key(plan: Plan) -> list[tuple[str, str, str]]:
+    inputs = [each for job in plan.jobs for each in job.inputs] + [settled.input for settled in plan.settled]
+    return list(
+        dict.fromkeys((each.name, str(path), each.description) for each in inputs for path in each.paths)
+    )
