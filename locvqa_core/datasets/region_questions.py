@@ -86,7 +86,7 @@ def _whole_structures(labelled: LabelledScan, concepts: int) -> Iterator[RegionQ
 
 def _question(labelled: LabelledScan, kind: Kind, concept: int, region: Region) -> RegionQuestion:
     inside = labelled.labels[region.box][region.crop]
-    return RegionQuestion(kind, concept, region, np.count_nonzero(inside == concept + 1) / inside.size)
+    return RegionQuestion(kind, concept, region, float(np.mean(inside == concept + 1)))
 
 
 def _large_box(labelled: LabelledScan, z: int, pixels: np.ndarray, random: np.random.Generator) -> Region:

@@ -1,6 +1,6 @@
 """Applying a region to the glimpses, after the model has looked at the whole of each slice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from locvqa_core.imaging.scan import Index3
 from locvqa_core.questions.vocabulary import without_side
 from locvqa_core.transforms.axial import AxialView
 from locvqa_core.transforms.preprocessing import Canvas
+from locvqa_core.transforms.tiles import cut
 
 EDGE_MM = 3.0
 
@@ -24,6 +25,7 @@ class Pooled:
     peak: float
     share: float
     peak_index: Index3
+    slice_peaks: dict[int, float]
 
 
 class Evidence:
@@ -50,43 +52,46 @@ class Evidence:
 
     def pool(self, concept: str) -> Pooled:
         if concept not in self._pooled:
-            peak, total, peak_index = 0.0, 0.0, None
-            for index, patch in self._inside(concept):
-                total += float(patch.values.sum())
-                row, column = divmod(int(patch.values.argmax()), patch.values.shape[1])
-                if patch.values[row, column] > peak:
-                    peak, peak_index = (
-                        float(patch.values[row, column]),
-                        (index, patch.row + row, patch.column + column),
-                    )
-            self._pooled[concept] = Pooled(peak, total / self.voxel_count, peak_index or self._some_voxel)
+            self._pooled[concept] = self._pool(concept)
         return self._pooled[concept]
+
+    def _pool(self, concept: str) -> Pooled:
+        peak, total, peak_index = 0.0, 0.0, None
+        slice_peaks: dict[int, float] = {}
+        for index, patch in self._inside(concept, self.slices):
+            row, column = divmod(int(patch.values.argmax()), patch.values.shape[1])
+            value = float(patch.values[row, column])
+            total += float(patch.values.sum())
+            slice_peaks[index] = max(value, slice_peaks.get(index, 0.0))
+            if value > peak:
+                peak, peak_index = value, (index, patch.row + row, patch.column + column)
+        return Pooled(peak, total / self.voxel_count, peak_index or self._some_voxel, slice_peaks)
 
     def share(self, concepts: Sequence[str]) -> float:
         return min(1.0, sum(self.pool(concept).share for concept in dict.fromkeys(concepts)))
 
     def sharpness(self, concepts: Sequence[str]) -> float:
         """1 where the glimpses are 0 or 1 throughout the region, 0 where they are a half."""
-        patches = (patch.values for concept in concepts for _, patch in self._inside(concept))
+        patches = (patch.values for concept in concepts for _, patch in self._inside(concept, self.slices))
         return max(0.0, 1 - 4 * sum(float((p * (1 - p)).sum()) for p in patches) / self.voxel_count)
 
-    def interior_peaks(self, concept: str, edge_mm: float = EDGE_MM) -> dict[int, float]:
-        """Each slice's peak, leaving out the region's outer `edge_mm` and, in 3D, its outer slices."""
+    def interior_peak(self, concept: str, index: int) -> float:
+        """One slice's peak without the region's outer `EDGE_MM`. The scan's own ends are no edge."""
         view = self.canvas.view
-        reach = np.maximum(1, np.round(edge_mm / self._pixel_mm)).astype(int)
-        depth = max(1, round(edge_mm / (view.slice_mm or edge_mm))) if len(self.masks) > 2 else 0
-        peaks: dict[int, float] = {}
-        for index, patch in self._inside(concept):
-            around = Patch(
-                patch.row - reach[0], patch.column - reach[1], np.ones(patch.values.shape + 2 * reach, bool)
-            )
-            for neighbour in {max(index - depth, 0), index, min(index + depth, view.shape[0] - 1)}:
-                around.values[:] &= self._mask_on(around, neighbour)
-            interior = ndimage.minimum_filter(around.values, 2 * reach + 1)[
-                reach[0] : -reach[0], reach[1] : -reach[1]
-            ]
-            peaks[index] = max(peaks.get(index, 0.0), float((patch.values * interior).max()))
-        return peaks
+        rows, columns = np.maximum(1, np.round(EDGE_MM / self._pixel_mm)).astype(int).tolist()
+        depth = max(1, round(EDGE_MM / (view.slice_mm or EDGE_MM))) if len(self.masks) > 2 else 0
+        peak = 0.0
+        for _, patch in self._inside(concept, [index]):
+            shape = patch.values.shape[0] + 2 * rows, patch.values.shape[1] + 2 * columns
+            inside = np.ones(shape, bool)
+            for neighbour in np.clip([index - depth, index, index + depth], 0, view.shape[0] - 1).tolist():
+                mask = self.masks.get(neighbour, Patch(0, 0, np.zeros((1, 1), bool)))
+                inside &= cut(
+                    mask.values, (patch.row - rows - mask.row, patch.column - columns - mask.column), shape
+                )
+            interior = ndimage.minimum_filter(inside, (2 * rows + 1, 2 * columns + 1))
+            peak = max(peak, float((patch.values * interior[rows:-rows, columns:-columns]).max()))
+        return peak
 
     def midline_offsets_mm(self) -> np.ndarray:
         """How far the region's voxels, or an even sample of them, lie to the left of the body's centre."""
@@ -106,16 +111,10 @@ class Evidence:
         _, rows, columns = self.canvas.view.shape
         return self.voxel_count == len(self.masks) * rows * columns
 
-    def _mask_on(self, area: Patch, index: int) -> np.ndarray:
-        mask = np.zeros(area.values.shape, bool)
-        if index in self.masks and (overlap := Patch(area.row, area.column, mask).overlap(self.masks[index])):
-            overlap[0].values[:] = overlap[1]
-        return mask
-
-    def _inside(self, concept: str) -> Iterator[tuple[int, Patch]]:
+    def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
         number = self.card.concepts.index(concept)
-        for index, encoded in self.slices.items():
-            for patch in encoded.patches.get(number, ()):
+        for index in indices:
+            for patch in self.slices[index].patches.get(number, ()):
                 if overlap := patch.overlap(self.masks[index]):
                     part, mask = overlap
                     yield index, Patch(part.row, part.column, part.values * mask)

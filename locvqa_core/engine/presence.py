@@ -7,9 +7,11 @@ from locvqa_core.engine.pooling import Evidence
 
 WEAK = "The evidence is too weak to decide."
 AT_EDGE = "The evidence lies only at the region's edge, so the structure may just border it."
-ISOLATED = "The evidence is on one slice, and the neighbouring slices do not confirm it."
-SLIVER_SHARE = 0.03
-AGREEMENT_SLICES = 5
+ISOLATED = "The evidence is on too few slices: the neighbouring ones do not confirm it."
+SLIVER_SHARE = 0.1
+TRACED_SHARE = 0.7
+LONG_MM = 40.0
+AGREEMENT_MM = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,28 @@ def find(evidence: Evidence, concept: str) -> Finding:
         return Finding(probability, WEAK)
     if probability < 0.5:
         return Finding(probability, unseen_part(evidence))
-    if pooled.share >= SLIVER_SHARE:
-        return Finding(probability)
-    peaks = evidence.interior_peaks(concept)
-    if calibration.presence[concept](max(peaks.values())) < 0.5:
-        return Finding(probability, AT_EDGE)
-    return Finding(probability)
+    return Finding(probability, None if pooled.share >= SLIVER_SHARE else _sliver_doubt(evidence, concept))
+
+
+def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
+    """A thick or traced region always brushes its neighbours, and a long one collects false alarms."""
+    calibration = evidence.card.calibration
+
+    def is_firm(peak: float) -> bool:
+        return calibration.presence[concept](peak) > calibration.presence_band.high
+
+    slices = len(evidence.masks)
+    if slices == 1 and all(evidence.pool(each).share < TRACED_SHARE for each in evidence.card.concepts):
+        return None
+    firm = {index for index, peak in evidence.pool(concept).slice_peaks.items() if is_firm(peak)}
+    if not any(is_firm(evidence.interior_peak(concept, index)) for index in firm):
+        return AT_EDGE
+    slice_mm = evidence.canvas.view.slice_mm or 0.0
+    if slices * slice_mm > LONG_MM:
+        step = max(1, round(AGREEMENT_MM / slice_mm))
+        if not any({index - step, index + step} <= firm for index in firm):
+            return ISOLATED
+    return None
 
 
 def unseen_part(evidence: Evidence) -> str | None:

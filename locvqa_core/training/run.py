@@ -137,7 +137,12 @@ def _uncalibrated_card(dataset: Dataset, config: Config, domain: Domain, facts: 
 
 def _report(model: Model, dataset: Dataset, budget: Budget, slice_seconds: float, device: str) -> Figures:
     """On the test patients. Without any, on those that calibration saw, which flatters the model."""
-    known = read_within(dataset.training, budget.after(0.15), 1e-9, "Location control")
+    known = read_within(
+        dataset.training + (dataset.validation if dataset.test else ()),
+        budget.after(0.15),
+        1e-9,
+        "Location control",
+    )
     atlas = LocationAtlas((labelled.labels for _, labelled in known), len(dataset.concepts))
     scans = read_within(dataset.test or dataset.validation, budget.after(0.8), slice_seconds, "Evaluating")
     concepts: Sequence[str] = dataset.concepts

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from locvqa_core.imaging.region import bounding_box
 
@@ -37,7 +38,7 @@ def plan_tiles(image: np.ndarray, size: int) -> list[Tile]:
     ]
 
 
-def cut(image: np.ndarray, corner: tuple[int, ...], shape: int | np.ndarray) -> np.ndarray:
+def cut(image: np.ndarray, corner: tuple[int, ...], shape: ArrayLike) -> np.ndarray:
     """A rectangle of the image, zero where it hangs over the edge."""
     piece = np.zeros(np.broadcast_to(shape, 2), image.dtype)
     start = np.maximum(corner, 0)

@@ -1,0 +1,63 @@
+import shutil
+
+import pytest
+import torch
+
+import locvqa_core as lv
+from locvqa_core.models import backbone
+from locvqa_core.models.card import Backbone
+from locvqa_core.models.device import choose_device
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def offline(*args, **kwargs):
+    raise ConnectionError
+
+
+def test_the_hub_is_not_asked_again(monkeypatch):
+    first = backbone.find_weights(Backbone())
+    monkeypatch.setattr(backbone, "hf_hub_download", offline)
+    assert backbone.find_weights(Backbone()) == first
+
+
+def test_without_a_network_the_message_says_what_to_copy_where(monkeypatch):
+    monkeypatch.delenv(backbone.FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr(backbone, "hf_hub_download", offline)
+    with pytest.raises(lv.InputError, match=r"model\.safetensors to FOLDER.*LOCVQA_BACKBONES"):
+        backbone.find_weights(Backbone(revision="notcached"))
+
+
+def test_a_chosen_folder_is_used_and_checked(monkeypatch, tmp_path):
+    downloaded, path = backbone.find_weights(Backbone()), tmp_path / Backbone().name / "model.safetensors"
+    monkeypatch.setenv(backbone.FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(lv.InputError, match="missing"):
+        backbone.find_weights(Backbone())
+    path.parent.mkdir()
+    shutil.copy(downloaded, path)
+    assert backbone.find_weights(Backbone()) == path
+    path.write_bytes(b"half")
+    with pytest.raises(lv.InputError, match="damaged"):
+        backbone.find_weights(Backbone())
+
+
+def test_a_gpu_that_fails_gives_way_to_the_cpu_with_the_reason(monkeypatch):
+    def no_kernel(*args, **kwargs):
+        raise RuntimeError("no kernel image is available")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    device = choose_device("auto")
+    assert device.name == "cpu" and "no kernel image" in device.reason
+    with pytest.raises(lv.InputError, match="no kernel image"):
+        choose_device("cuda")
+
+
+@needs_gpu
+def test_cuda_answers_as_the_cpu_does(engine, demo_path):
+    scan = lv.read_scan(demo_path)
+    on_cpu, on_gpu = (
+        each.ask(scan, None, "Is there pancreas here?") for each in (engine, lv.load(device="cuda"))
+    )
+    assert on_gpu.probability == pytest.approx(on_cpu.probability, abs=0.01)
+    assert on_gpu.glimpses[0] == pytest.approx(on_cpu.glimpses[0], abs=0.05)
