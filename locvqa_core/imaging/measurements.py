@@ -124,15 +124,13 @@ def _axis_length_mm(planes: np.ndarray, steps_mm: np.ndarray, quantity: Quantity
 
 def _steps_mm(scan: Scan, quantity: Quantity) -> np.ndarray:
     """3x3: a voxel's step along z, y and x. An unknown z step is a placeholder."""
-    if scan.affine is not None:
-        return scan.affine[:3, 2::-1].T
     x, y, z = scan.spacing_mm
     if x is None or y is None:
         raise Declined(
             f"The image does not state its pixel spacing, so its {quantity} in millimetres is unknown. "
             "Use the original DICOM if it is calibrated."
         )
-    return np.diag([z or 1.0, y, x])
+    return np.diag([z or 1.0, y, x]) if scan.affine is None else scan.affine[:3, 2::-1].T
 
 
 def _measuring_plane(region: Region, steps_mm: np.ndarray) -> tuple[int, str]:

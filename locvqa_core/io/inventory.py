@@ -75,7 +75,8 @@ def _grid(shape_zyx: Index3, spacing_mm: Spacing, affine: np.ndarray | None) -> 
     plane = "no patient orientation"
     if affine is not None:
         plane = ("sagittal", "coronal", "axial")[np.abs(np.cross(affine[:3, 0], affine[:3, 1])).argmax()]
-    return f"{' x '.join(map(str, shape_zyx[::-1]))}, {spacing + ' mm' if spacing else 'spacing unknown'}, {plane}"
+    size = " x ".join(map(str, shape_zyx[::-1]))
+    return f"{size}, {spacing + ' mm' if spacing else 'spacing unknown'}, {plane}"
 
 
 def _owners(file: RegionFile, listing: Listing) -> Iterator[str]:

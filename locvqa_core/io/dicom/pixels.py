@@ -1,14 +1,19 @@
 """Decoding one frame of a DICOM file."""
 
+import re
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, uid
+from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options, get_decoder
 
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.scan import require_finite
+from locvqa_core.io.dicom.jpeg import is_sound_jpeg
 from locvqa_core.io.dicom.records import SliceSource
+from locvqa_core.io.dicom.tags import frame_count
 from locvqa_core.io.failures import damaged, native_messages
 
 # GDCM may end the process on damaged data, so it gets only what nothing else decodes.
@@ -24,6 +29,8 @@ _PLUGINS: dict[str, str] = {
     uid.RLELossless: "pydicom",
 } | dict.fromkeys(uid.UncompressedTransferSyntaxes, "")
 _HIGH_THROUGHPUT = (uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
+# libjpeg fills in what it cannot decode, and says so only on stderr. A few spare bytes are padding.
+_CORRUPT = re.compile(rb"[Pp]remature end|bad Huffman|\d{3} extraneous")
 
 
 def decode_slice(dataset: Dataset, source: SliceSource) -> np.ndarray:
@@ -49,16 +56,25 @@ def stored_frame(dataset: Dataset, index: int, path: Path) -> np.ndarray:
     if dataset.BitsAllocated == 1 and not plugin and dataset.Rows * dataset.Columns % 8:
         return _unaligned_bits(dataset, index)
     if syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8:
-        return _twelve_bit_jpeg(dataset, index, path)
-    if plugin == "pillow" and dataset.SamplesPerPixel > 1 and dataset.BitsStored > 8:
         plugin = "gdcm"
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        is_deep_colour = dataset.SamplesPerPixel > 1 and dataset.BitsStored > 8
+        plugin = "gdcm" if is_deep_colour or _compressed(dataset, index)[4:8] == b"jP  " else plugin
     if plugin != "gdcm":
         return _decode(dataset, index, syntax, plugin)
+    if syntax in uid.JPEGTransferSyntaxes and not is_sound_jpeg(_compressed(dataset, index), dataset):
+        raise damaged(path, "DICOM")
     with native_messages() as messages:
-        frame = _decode(dataset, index, syntax, plugin)
+        is_extended = syntax == uid.JPEGExtended12Bit
+        frame = _twelve_bit_jpeg(dataset, index) if is_extended else _decode(dataset, index, syntax, plugin)
         messages.seek(0)
-        _refuse_corrupt(messages.read(), path)
+        if _CORRUPT.search(messages.read()):
+            raise damaged(path, "DICOM")
     return frame
+
+
+def _compressed(dataset: Dataset, index: int) -> bytes:
+    return get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
 
 
 def _decode(dataset: Dataset, index: int, syntax: uid.UID, plugin: str) -> np.ndarray:
@@ -66,12 +82,6 @@ def _decode(dataset: Dataset, index: int, syntax: uid.UID, plugin: str) -> np.nd
     options.setdefault("planar_configuration", 0)
     frame = get_decoder(syntax).as_array(dataset, index=index, decoding_plugin=plugin, **options)[0]
     return frame.astype(frame.dtype.newbyteorder("="), copy=False)
-
-
-def _refuse_corrupt(messages: bytes, path: Path) -> None:
-    """libjpeg fills in what it cannot decode, and says so only on stderr."""
-    if b"premature end" in messages.lower() or b"bad Huffman" in messages:
-        raise damaged(path, "DICOM")
 
 
 def _unaligned_bits(dataset: Dataset, index: int) -> np.ndarray:
@@ -83,29 +93,21 @@ def _unaligned_bits(dataset: Dataset, index: int) -> np.ndarray:
     return bits.reshape(dataset.Rows, dataset.Columns)
 
 
-def _twelve_bit_jpeg(dataset: Dataset, index: int, path: Path) -> np.ndarray:
+def _twelve_bit_jpeg(dataset: Dataset, index: int) -> np.ndarray:
     """SimpleITK gets a file of the bare frame, so that it neither rescales nor inverts."""
-    import tempfile
-
     import SimpleITK
-    from pydicom.encaps import encapsulate, get_frame
 
-    options = as_pixel_options(dataset)
     bare = Dataset()
     bare.file_meta = dataset.file_meta
     bare.SOPClassUID, bare.SOPInstanceUID = uid.SecondaryCaptureImageStorage, uid.generate_uid()
     for keyword in ("Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation"):
         bare[keyword] = dataset[keyword]
     bare.SamplesPerPixel, bare.PhotometricInterpretation = dataset.SamplesPerPixel, "MONOCHROME2"
-    bare.PixelData = encapsulate(
-        [get_frame(dataset.PixelData, index, number_of_frames=options["number_of_frames"])]
-    )
-    with tempfile.TemporaryDirectory() as folder, native_messages() as messages:
+    bare.PixelData = encapsulate([_compressed(dataset, index)])
+    with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "frame.dcm")
         bare.save_as(file, enforce_file_format=True)
         frame = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(str(file), imageIO="GDCMImageIO"))
-        messages.seek(0)
-        _refuse_corrupt(messages.read(), path)
     return frame.reshape(dataset.Rows, dataset.Columns)
 
 

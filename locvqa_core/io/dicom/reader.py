@@ -20,7 +20,7 @@ _CHOOSE = "List them with `locvqa inspect`, and pass one with --series."
 def read_dicom(path: Path, series: str | None = None) -> Scan:
     listing = list_dicom(path)
     with reading(path, "DICOM"):
-        chosen, stack = _choose(listing, series)
+        chosen, stack = choose_stack(listing, series)
         notes: tuple[str, ...] = ()
         if unread := sum(file.suffix.lower() == ".dcm" for file in listing.other_files):
             notes = (f"Files named .dcm that are not DICOM were ignored ({unread}).",)
@@ -69,7 +69,7 @@ class _Decoder:
             return decode_slice(dataset, source)
 
 
-def _choose(listing: Listing, wanted: str | None) -> tuple[Series, Stack]:
+def choose_stack(listing: Listing, wanted: str | None) -> tuple[Series, Stack]:
     """`wanted` is a series UID or number, with ":n" for its n-th stack."""
     if not listing.series:
         raise _no_image(listing)

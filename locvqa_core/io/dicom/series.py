@@ -1,7 +1,7 @@
 """Building a series' stacks from its frames."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -50,23 +50,19 @@ def _without_copies(frames: list[Frame]) -> list[Frame]:
     for twins in partition(
         frames, lambda f: (f.layout, f.position, f.instance_number, f.source.frame_number, f.source.slope)
     ):
-        distinct = twins[:1]
-        for frame in twins[1:]:
-            if not any(
-                _is_copy(frame, other, content(frame.source.path), content(other.source.path))
-                for other in distinct
-            ):
-                distinct.append(frame)
-        kept += distinct
+        kept += twins if len(twins) == 1 else _distinct(twins, content)
     return kept
 
 
-def _is_copy(
-    frame: Frame, other: Frame, content: tuple[str, bytes], other_content: tuple[str, bytes]
-) -> bool:
-    is_recompressed = content[0] != other_content[0]
-    same_uid = frame.source.sop_instance_uid == other.source.sop_instance_uid
-    return content == other_content or (is_recompressed and same_uid)
+def _distinct(twins: list[Frame], content: Callable[[Path], tuple[str, bytes]]) -> Iterator[Frame]:
+    """A copy has the same pixel bytes, or the same UID in another compression."""
+    seen = set()
+    first_syntax: dict[str, str] = {}
+    for frame in twins:
+        syntax, digest = content(frame.source.path)
+        if first_syntax.setdefault(frame.source.sop_instance_uid, syntax) == syntax and digest not in seen:
+            yield frame
+        seen.add(digest)
 
 
 def _pixel_digest(path: Path) -> tuple[str, bytes]:
