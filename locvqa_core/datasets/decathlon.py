@@ -20,7 +20,7 @@ class _Description(BaseModel):
     name: str = "model"
     description: str = ""
     reference: str | None = None
-    licence: str | None = Field(None, validation_alias=AliasChoices("licence", "license"))
+    licence: str | None = Field(default=None, validation_alias=AliasChoices("licence", "license"))
     modality: dict[int, str] = Field(min_length=1, max_length=1)
     labels: dict[int, str] = Field(max_length=256)
     training: list[_Entry] = []

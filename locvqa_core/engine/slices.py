@@ -14,7 +14,7 @@ from locvqa_core.imaging.region import bounding_box
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import SCORE_FLOOR, Card, score_logit
 from locvqa_core.transforms.preprocessing import Canvas
-from locvqa_core.transforms.tiles import AIR, Tile, cut, plan_tiles
+from locvqa_core.transforms.tiles import AIR, Tile, cut, holds_tissue, plan_tiles
 
 BATCH_TILES = 4
 CACHE_BYTES = 768 * 2**20
@@ -117,7 +117,7 @@ class SliceEncoder:
         central, *outer = plan_tiles(image, self.card.preprocessing.tile_pixels)
         body = (image > AIR).sum(axis=0) + 1e-9
         encoded = EncodedSlice(
-            {tile: _footprint(canvas, tile.start, tile.stop) for tile in outer},
+            {tile: _footprint(canvas, tile.start, tile.stop) for tile in outer if holds_tissue(image, tile)},
             distance=np.inf,
             midline_column=float(np.average(np.arange(len(body)), weights=body)),
             body_is_cut=bool(body[[min(1, len(body) - 1), -2]].max() > body.max() / 2),

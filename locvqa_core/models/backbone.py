@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -25,13 +26,13 @@ class Encoder(nn.Module):
         if not timm.is_model(backbone.name):
             raise InputError(f"timm has no backbone '{backbone.name}'. Check its name, or upgrade timm.")
         overlay = {"file": str(find_weights(backbone))}
-        self.vit = timm.create_model(
+        self.vit: Any = timm.create_model(
             backbone.name, pretrained=True, pretrained_cfg_overlay=overlay, img_size=tile_pixels
         )
         if max(backbone.blocks) >= len(self.vit.blocks):
             raise InputError(f"'{backbone.name}' has only {len(self.vit.blocks)} blocks. Choose among those.")
         self.blocks = sorted(set(backbone.blocks))
-        self.channels = self.vit.embed_dim * len(self.blocks)
+        self.channels: int = self.vit.embed_dim * len(self.blocks)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None])
         self.requires_grad_(False).eval()

@@ -26,16 +26,16 @@ class Section(BaseModel):
 class Backbone(Section):
     """A frozen timm vision transformer, pinned to one file of weights."""
 
-    name: str = Field("vit_small_patch14_reg4_dinov2.lvd142m", pattern=r"^\w+\.\w+$")
-    revision: str = Field("c04b5193082a8d5b0c4856c7937384a48136c5de", pattern=r"^\w+$")
+    name: str = Field(default="vit_small_patch14_reg4_dinov2.lvd142m", pattern=r"^\w+\.\w+$")
+    revision: str = Field(default="c04b5193082a8d5b0c4856c7937384a48136c5de", pattern=r"^\w+$")
     sha256: Sha256 = "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d"
-    blocks: tuple[Annotated[int, Field(ge=0)], ...] = Field((5, 8, 11), min_length=1, max_length=12)
+    blocks: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(5, 8, 11), min_length=1, max_length=12)
 
 
 class Sigmoid(Section):
     """An increasing map from the logit of a score to the logit of a probability."""
 
-    slope: float = Field(1.0, gt=0)
+    slope: float = Field(default=1.0, gt=0)
     intercept: float = 0.0
 
     def __call__(self, score: float) -> float:
@@ -68,8 +68,8 @@ class Domain(Section):
     modality: str
     min_extent_mm: float = Field(ge=0)
     max_pixel_mm: float = Field(gt=0)
-    max_distance: float = Field(1e9, gt=0)
-    max_picture_distance: float = Field(1e9, gt=0)
+    max_distance: float = Field(default=1e9, gt=0)
+    max_picture_distance: float = Field(default=1e9, gt=0)
 
 
 class Source(Section):

@@ -89,7 +89,8 @@ def _threshold(confidence: np.ndarray, is_right: np.ndarray) -> float:
 
 
 def _score(card: Card, network: Network, scans: Iterable[LabelledScan]) -> tuple[np.ndarray, np.ndarray]:
-    scores, distances = [], []
+    scores = []
+    distances: list[float] = []
     for number, labelled in enumerate(scans):
         encoder, view = SliceEncoder(card, lambda: network), AxialView.of(labelled.scan)
         seen: dict[int, float] = {}

@@ -20,13 +20,13 @@ class Config(Section):
     data: Source | None = None
     preprocessing: Preprocessing = Preprocessing()
     backbone: Backbone = Backbone()
-    validation_share: float = Field(0.2, gt=0, lt=1)
-    seed: int = Field(0, ge=0, lt=2**32)
-    tiles: int = Field(6_400, ge=1, description="Augmented slices to cache, over all training scans")
-    epochs: int = Field(8, ge=1)
-    batch_size: int = Field(8, ge=2)
-    learning_rate: float = Field(3e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
+    validation_share: float = Field(default=0.2, gt=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    tiles: int = Field(default=6_400, ge=1, description="Augmented slices to cache, over all training scans")
+    epochs: int = Field(default=8, ge=1)
+    batch_size: int = Field(default=8, ge=2)
+    learning_rate: float = Field(default=3e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
 
 
 def read_config(path: Path) -> Config:

@@ -6,6 +6,7 @@ There is no flip: it would swap left and right.
 from typing import Any
 
 import numpy as np
+import torch
 from monai import transforms
 from scipy import ndimage
 
@@ -114,7 +115,7 @@ def training_transforms(preprocessing: Preprocessing) -> transforms.Compose:
             RandMassd(preprocessing, prob=0.15),
             RandFieldOfViewd(preprocessing, prob=0.1),
             RandTiled(size, margin=size // 4),
-            transforms.ToTensord(BOTH, dtype=np.float32, track_meta=False),
+            transforms.ToTensord(BOTH, dtype=torch.float32, track_meta=False),
             transforms.Rand2DElasticd(
                 BOTH,
                 spacing=(size / 7, size / 7),

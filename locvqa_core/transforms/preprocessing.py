@@ -15,8 +15,10 @@ class Preprocessing(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     window_hu: tuple[float, float] = (-125.0, 275.0)
-    mm_per_pixel: float = Field(1.6, ge=0.25, le=20)
-    tile_pixels: int = Field(224, ge=56, le=1120, multiple_of=56)  # whole patches of 14 and cells of 8
+    mm_per_pixel: float = Field(default=1.6, ge=0.25, le=20)
+    tile_pixels: int = Field(
+        default=224, ge=56, le=1120, multiple_of=56
+    )  # whole patches of 14 and cells of 8
 
     @model_validator(mode="after")
     def _window_ascends(self) -> "Preprocessing":

@@ -5,10 +5,12 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from locvqa_core.imaging.region import bounding_box
 
 AIR = 0.02  # of the window: at or below it, a pixel holds nothing to recognise
+THINNEST_PIXELS = 7
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ def plan_tiles(image: np.ndarray, size: int) -> list[Tile]:
         central,
         *(tile for tile in outer if cut(body, tile.start, np.subtract(tile.stop, tile.start)).any()),
     ]
+
+
+def holds_tissue(image: np.ndarray, tile: Tile) -> bool:
+    """False if all that a tile answers for is air and thin shells, such as the couch and clothes."""
+    margin = THINNEST_PIXELS // 2
+    corner = tuple(at - margin for at in tile.start)
+    part = cut(image > AIR, corner, np.subtract(tile.stop, tile.start) + 2 * margin)
+    return bool(ndimage.minimum_filter(part, THINNEST_PIXELS, mode="constant").any())
 
 
 def cut(image: np.ndarray, corner: tuple[int, ...], shape: ArrayLike) -> np.ndarray:

@@ -28,6 +28,14 @@ def test_a_region_beyond_the_field_of_view_is_seen_whole(monkeypatch):
     assert np.abs(engine.ask(scan, None, QUESTION).glimpses[0] - (voxels == LIVER)).max() < 0.01
 
 
+def test_the_couch_costs_no_tiles(monkeypatch):
+    voxels = np.full((1, 250, 250), -1000)
+    voxels[0, 80:170, 80:170], voxels[0, 230:233] = -100, 200
+    engine, network = painted_engine(monkeypatch)
+    assert engine.ask(scan_of(voxels), None, QUESTION).text == "no"
+    assert network.tiles_seen == 1
+
+
 def test_the_cache_is_bounded_and_answers_do_not_depend_on_it(monkeypatch):
     voxels = fat(slices=20)
     voxels[:, 10:90, 10:90] = LIVER
