@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _LABEL_MAP = "A label map, not a scan. Pair it with its scan in a manifest."
 _NO_REGION = "{region} stands for a segment's name, but this scan has no region file."
+_ENCLOSES_NOTHING = re.compile(r"' is empty|encloses? nothing")
 
 # An engine serves one thread, and a Dask worker may have several.
 _thread = threading.local()
@@ -95,7 +96,7 @@ class _ScanSession:
 
     def _usable(self, segments: list[Segment], request: Request, redactor: Redactor) -> Iterator[Region]:
         """Planning systems leave empty structures and points beside the real ones: those are no errors."""
-        status = SKIPPED if any(isinstance(segment, Region) for segment in segments) else ERROR
+        has_regions = any(isinstance(segment, Region) for segment in segments)
         patterns = [pattern.casefold() for pattern in self._settings.segment_patterns or ["*"]]
         wanted = [each for each in segments if any(map(partial(fnmatchcase, each.name.casefold()), patterns))]
         if not wanted:
@@ -105,6 +106,7 @@ class _ScanSession:
             if isinstance(segment, Region):
                 yield replace(segment, name=name)
             else:
+                status = SKIPPED if has_regions and _ENCLOSES_NOTHING.search(segment.reason) else ERROR
                 self._add(request, region=name, status=status, reason=redactor.message(segment.reason))
 
     def _ask_about(self, region: Region | None, request: Request) -> None:
@@ -153,7 +155,7 @@ class _ScanSession:
         except Exception as error:
             reason = (
                 f"No SR or SEG could be written ({type(error).__name__}): the series' headers lack or break "
-                "something that they need, such as a frame of reference. The answers stand."
+                "something that they need, or its frames have no position. The answers stand."
             )
             self._add(Request(()), reason=reason)
             return {}
@@ -173,10 +175,11 @@ class _ScanSession:
 
 
 def _is_label_map(scan: Scan) -> bool:
-    """Small whole numbers in flat patches. A scan of any kind has noise."""
+    """Small whole numbers, few of them or in flat patches. A scan of any kind has noise."""
     voxels = scan.array
     if scan.is_colour or voxels.min() < 0 or voxels.max() > 255:
         return False
     changes = sum(np.count_nonzero(np.diff(plane.astype(np.int16))) for plane in voxels)
     is_whole = voxels.dtype.kind != "f" or all((plane == plane.round()).all() for plane in voxels)
-    return bool(is_whole and changes <= 0.3 * np.count_nonzero(voxels))
+    values = {value for plane in voxels for value in np.unique(plane)} if is_whole else set()
+    return bool(is_whole and (len(values) <= 16 or changes <= 0.3 * np.count_nonzero(voxels)))

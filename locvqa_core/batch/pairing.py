@@ -47,7 +47,7 @@ def skip_reason(stack: Stack) -> str | None:
         stack.kind.is_picture and stack.kind.modality in ("CT", "MR", "PT")
     )
     if stack.is_set_aside or (is_capture and stack.affine is None):
-        return "A screen capture, such as a dose report."
+        return "A secondary capture, such as a dose report. To ask about it, list it in a manifest."
     return None
 
 

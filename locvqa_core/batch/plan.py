@@ -14,7 +14,7 @@ from locvqa_core.batch.privacy import Redactor, coded
 from locvqa_core.errors import InputError
 from locvqa_core.io.dicom.headers import read_header
 from locvqa_core.io.dicom.listing import list_dicom
-from locvqa_core.io.dicom.reader import _choose as choose_stack
+from locvqa_core.io.dicom.reader import choose_stack
 from locvqa_core.io.dicom.records import Listing, Match, RegionFile, Series, Stack
 from locvqa_core.io.formats import Format, format_by_name, format_of
 from locvqa_core.reports.tables import ERROR, SKIPPED, Row
@@ -127,8 +127,9 @@ def _unpaired(fits: Sequence[Stack]) -> str:
 def _non_images(listing: Listing, folder: Path, filters: Filters) -> Iterator[Settled]:
     documents = defaultdict(list)
     for document in listing.documents:
-        if document.series_uid and filters.passes_file(document.series_uid):  # a DICOMDIR has no series
-            documents[document.series_uid, document.sop_class_name].append(document.path)
+        name = document.series_uid or coded(document.path, folder).name
+        if filters.passes_file(name) and "Directory" not in document.sop_class_name:  # a DICOMDIR is no input
+            documents[name, document.sop_class_name].append(document.path)
     for (uid, kind), paths in documents.items():
         yield _settled(Input(uid, tuple(paths)), SKIPPED, f"Not an image to ask about: {kind}.")
     for file in listing.damaged:

@@ -13,7 +13,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.files import replacing
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
-from locvqa_core.reports.wording import probability_text
+from locvqa_core.reports.wording import answer_text
 
 _RUN_CHUNK = "LocVQA run"
 _STATUS_STYLES = {Status.ANSWERED: "green", Status.UNSURE: "yellow", Status.DECLINED: "red"}
@@ -23,7 +23,7 @@ def print_answer(console: Console, region: Region | None, answer: Answer) -> Non
     facts = {
         "region": "whole scan" if region is None else region.name,
         "status": answer.status.value,
-        "answer": answer.text and ", ".join(filter(None, [answer.text, probability_text(answer)])),
+        "answer": answer_text(answer),
         "understood as": answer.understood_as,
         "reason": answer.reason,
         "detail": answer.detail,

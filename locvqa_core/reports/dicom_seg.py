@@ -57,7 +57,7 @@ def _segmentation(
         slices, rows, columns = region.box
         for source, mask_yx in zip(stack.slices[slices], region.crop, strict=True):
             masks[places[source.file, source.frame_number], rows, columns, segment] = mask_yx
-    return hd.seg.Segmentation(
+    seg = hd.seg.Segmentation(
         [headers[file] for file in dict.fromkeys(file for file, _ in places)],
         masks,
         hd.seg.SegmentationTypeValues.BINARY,
@@ -65,6 +65,9 @@ def _segmentation(
         content_label="REGIONS",
         **new_series(9901, f"{SOFTWARE} regions (research only)"),
     )
+    if stack.affine is None:
+        seg.PatientOrientation = headers[stack.slices[0].file].get("PatientOrientation")
+    return seg
 
 
 def _description(number: int, region: Region) -> hd.seg.SegmentDescription:

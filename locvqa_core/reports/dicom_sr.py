@@ -45,7 +45,7 @@ _STATISTICS = {
     Quantity.MINIMUM: codes.SCT.Minimum,
     Quantity.MAXIMUM: codes.SCT.Maximum,
 }
-_UCUM = {"mL": "ml", "mm": "mm", "mm²": "mm2", "mm2": "mm2", "HU": "[hnsf'U]", "Bq/mL": "Bq/ml", "%": "%"}
+_UCUM = {"mL": "ml", "mm": "mm", "mm²": "mm2", "HU": "[hnsf'U]", "Bq/mL": "Bq/ml", "%": "%"}
 
 
 def dicom_files(stack: Stack, findings: Sequence[Finding]) -> dict[str, bytes]:

@@ -26,7 +26,7 @@ Panel = tuple[Region | None, Answer]
 _PANEL_INCHES = (6.0, 7.0)
 _OUTLINE = "#00e5ff"
 _GLIMPSE_COLOURS = "autumn"
-_GLIMPSE_OPACITY = 0.45
+_GLIMPSE_OPACITY = 0.35
 _STATUS_COLOURS = {Status.ANSWERED: "#8fe39a", Status.UNSURE: "#ffd166", Status.DECLINED: "#c8c8c8"}
 _MARKER_PLACES = {"left": (0.03, 0.5), "right": (0.97, 0.5), "top": (0.5, 0.97), "bottom": (0.5, 0.03)}
 _HALO: list[patheffects.AbstractPathEffect] = [patheffects.withStroke(linewidth=3, foreground="black")]

@@ -20,14 +20,15 @@ def probability_text(answer: Answer) -> str | None:
     return f"probability of yes {number}" if answer.text in ("yes", "no") else f"probability {number}"
 
 
+def answer_text(answer: Answer) -> str:
+    """Such as "yes, probability of yes 0.98"; empty if declined."""
+    return ", ".join(filter(None, [answer.text, probability_text(answer)]))
+
+
 def headline(answer: Answer) -> str:
-    """Such as "yes (answered, probability of yes 0.98)". Doubt comes first, so that it is never cut off."""
-    if answer.status == Status.DECLINED:
-        return "declined"
-    probability = probability_text(answer)
-    if answer.status == Status.UNSURE:
-        return f"unsure, leaning to {answer.text}" + (f" ({probability})" if probability else "")
-    return f"{answer.text} (answered, {probability or 'measured'})"
+    """The status comes first, so that doubt is never cut off."""
+    leaning = "leaning to " if answer.status == Status.UNSURE else ""
+    return f"{answer.status}: {leaning}{answer_text(answer)}" if answer.text else answer.status.value
 
 
 def answer_fields(answer: Answer) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def answer_fields(answer: Answer) -> dict[str, Any]:
         "status": answer.status.value,
         "answer": answer.text,
         "probability": None if answer.probability is None else round(float(answer.probability), 6),
-        "value": None if answer.value is None else float(answer.value),
+        "value": None if answer.value is None else float(f"{answer.value:.12g}"),
         "unit": answer.unit,
         "reason": answer.reason,
         "understood_as": answer.understood_as,

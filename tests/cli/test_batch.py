@@ -61,7 +61,7 @@ def test_scouts_dose_reports_and_documents_are_skipped(pacs, out):
     write_series(pacs / "scout", "1.2", heights=[0], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
     capture = uid.SecondaryCaptureImageStorage
     write_series(pacs / "dose", "1.3", heights=[0], sop_class=capture, ImagePositionPatient=None)
-    save(pacs / "letter", uid.EncapsulatedPDFStorage, SeriesInstanceUID="1.4", Modality="DOC")
+    save(pacs / "letter", uid.EncapsulatedPDFStorage, SeriesInstanceUID="1.4", SeriesNumber=4, Modality="DOC")
     (pacs / "README.txt").write_text("Exported by the viewer")
     assert batch(pacs, out, "-q", VOLUME).status == 0
     statuses = dict(columns(out, "series", "status"))
@@ -117,6 +117,13 @@ def test_an_empty_structure_is_reported_by_name_and_segments_can_be_filtered(pac
     assert columns(out, "region", "status") == [("GTV 1", "answered"), ("GTV 2", "skipped")]
 
 
+def test_a_structure_off_the_scan_is_an_error_beside_the_others(pacs, out):
+    write_study(pacs, "1.1", squares=[("liver", 2, 5), ("astray", 90, 5)])
+    assert batch(pacs, out, "-q", VOLUME).status == 1
+    assert columns(out, "region", "status") == [("liver", "answered"), ("astray", "error")]
+
+
+@pytest.mark.filterwarnings("ignore:The string")
 def test_the_region_placeholder_audits_labels(pacs, out, demo_path):
     from tests.cli.test_demo import BOXES
     from tests.reports.test_dicom_sr import box_files
@@ -228,8 +235,9 @@ def test_output_inside_the_input_is_not_read_back_and_inputs_stay_as_they_were(p
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
-def test_answers_stand_when_no_sr_can_be_written(pacs, out):
-    write_series(pacs, "1.1", FrameOfReferenceUID=None)
+def test_answers_stand_when_no_sr_can_be_written(pacs, out, monkeypatch):
+    monkeypatch.setattr("highdicom.seg.Segmentation", None)
+    write_series(pacs, "1.1")
     write_contours(pacs / "rt", "1.9", "1.1")
     assert batch(pacs, out, "-q", VOLUME, "--sr").status == 1
     assert columns(out, "status") == [("answered",), ("error",)]

@@ -95,7 +95,7 @@ def test_another_program_reads_back_the_answers_and_their_segments(written):
         "Attenuation Coefficient": (42.5, "[hnsf'U]"),
     }
     verdicts = [
-        [(item["conceptCode"]["CodeMeaning"][:14], item["conceptValue"]["CodeMeaning"]) for item in items]
+        [(item["conceptCode"][:14], item["conceptValue"]) for item in items]
         for items in (liver["qualitativeEvaluations"], lesion["qualitativeEvaluations"])
     ]
     assert verdicts == [
@@ -118,10 +118,19 @@ def test_regions_too_large_for_one_seg_go_into_several(scan, regions, tmp_path, 
     assert pydicom.dcmread(folder / "seg-2.dcm").SOPInstanceUID.encode() in (folder / "sr.dcm").read_bytes()
 
 
+@pytest.mark.filterwarnings("ignore:The string")
 @pytest.mark.parametrize("name", ["explicit_VR-UN.dcm", "eCT_Supplemental.dcm", "RG3_J2KI.dcm"])
 def test_real_sources_give_valid_files_with_the_region_in_place(name, tmp_path):
     path, corners = get_testdata_file(name), ((10, 20, 0), (30, 25, 0))
     folder, scan = write(tmp_path, box_files(path, {"box": corners})), lv.read_scan(path)
     (region,) = lv.read_regions(folder / "seg.dcm", scan)
     assert np.array_equal(region.mask, lv.Region.from_box(scan, *corners).mask)
+    assert errors_in(folder / "sr.dcm") == errors_in(folder / "seg.dcm") == []
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_faults_in_the_scans_headers_are_not_inherited(tmp_path):
+    faults = {"PatientAge": "0Y", "StudyID": "x" * 20, "PatientSex": "U", "PatientIdentityRemoved": "YES"}
+    write_series(tmp_path / "ct", "1.2.826.5", FrameOfReferenceUID=None, SpacingBetweenSlices=-5, **faults)
+    folder = write(tmp_path / "out", box_files(tmp_path / "ct", {"box": ((1, 1, 1), (2, 2, 2))}))
     assert errors_in(folder / "sr.dcm") == errors_in(folder / "seg.dcm") == []

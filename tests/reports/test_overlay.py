@@ -76,7 +76,7 @@ def test_the_outline_and_glimpse_lie_on_the_region_at_its_true_aspect():
     shown = np.asarray(Image.open(io.BytesIO(overlay_png(scan, region, answer)))).astype(int)[170:, :515]
     red, green, blue = np.moveaxis(shown[..., :3], -1, 0)
     outline = np.argwhere((red < 60) & (blue > 200))
-    tinted = np.argwhere((red > blue + 80) & (green > blue + 80))
+    tinted = np.argwhere((red > blue + 50) & (green > blue + 50))
     assert np.ptp(outline, axis=0) == pytest.approx([126, 126], abs=4)
     assert outline.mean(0) == pytest.approx(tinted.mean(0), abs=2)
     assert outline[:, 0].min() > 265 and outline[:, 1].max() < 257
@@ -85,6 +85,4 @@ def test_the_outline_and_glimpse_lie_on_the_region_at_its_true_aspect():
 
 def test_doubt_comes_before_the_answer_and_no_probability_looks_certain():
     assert headline(Answer("?", Status.UNSURE, "yes", 0.6)).startswith("unsure")
-    assert (
-        headline(Answer("?", Status.ANSWERED, "yes", 0.9999)) == "yes (answered, probability of yes > 0.99)"
-    )
+    assert headline(Answer("?", Status.ANSWERED, "yes", 0.9999)) == "answered: yes, probability of yes > 0.99"
