@@ -3,19 +3,18 @@
 from typing import Any
 
 import slicer
-from slicer.ScriptedLoadableModule import (
-    ScriptedLoadableModule,
-    ScriptedLoadableModuleLogic,
-    ScriptedLoadableModuleTest,
-    ScriptedLoadableModuleWidget,
-)
-
 from LocVQALib import self_test
 from LocVQALib.host import Host
 from LocVQALib.logic import Logic
 from LocVQALib.panel.panel import Desktop, Panel
 from LocVQALib.panel.widgets import column
 from LocVQALib.scene.overlay import restore_foregrounds
+from slicer.ScriptedLoadableModule import (
+    ScriptedLoadableModule,
+    ScriptedLoadableModuleLogic,
+    ScriptedLoadableModuleTest,
+    ScriptedLoadableModuleWidget,
+)
 
 
 class LocVQA(ScriptedLoadableModule):
@@ -26,12 +25,12 @@ class LocVQA(ScriptedLoadableModule):
         parent.dependencies = ["Colors", "Markups", "SegmentEditor", "Segmentations"]
         parent.contributors = ["LocVQA contributors"]
         parent.helpText = (
-            "Draw a region on a scan and ask about it, for example <i>Is there liver in this region?</i> or "
-            "<i>What is its volume?</i> The answer comes with a probability and an overlay of where the model "
-            "sees the structure. Images stay on this computer."
+            "Draw a region on a scan and ask about it, such as <i>Is there liver in this region?</i> or "
+            "<i>What is its volume?</i> The answer comes with a probability and an overlay of where the "
+            "model sees the structure. Images stay on this computer."
         )
         parent.acknowledgementText = "Each model's card credits the data that it was trained on."
-        # A scene that was saved under a glimpse needs its own foreground back, even if the module stays closed.
+        # A scene that was saved under a glimpse needs its foreground back, even with the module closed.
         scene = slicer.mrmlScene
         scene.AddObserver(scene.EndImportEvent, lambda caller, _: restore_foregrounds(caller))
 
@@ -45,7 +44,7 @@ class LocVQALogic(Logic, ScriptedLoadableModuleLogic):
 class LocVQAWidget(ScriptedLoadableModuleWidget):
     """While it is open it borrows the Segment Editor module's editor.
 
-    A second editor on the same parameter node would activate every effect twice, and keep its own undo history.
+    A second one on the same parameter node would activate every effect twice, with its own undo history.
     """
 
     def setup(self) -> None:

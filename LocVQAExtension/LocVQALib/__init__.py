@@ -1,1 +1,1 @@
-"""LocVQA's side of 3D Slicer. It imports neither the engine nor torch: those run in a process of their own."""
+"""LocVQA's side of 3D Slicer. It imports neither the engine nor torch: those have their own process."""

@@ -85,7 +85,7 @@ class Logic:
     def ask(
         self, question: str, volume: Node | None = None, region: Region | None = None, live: bool = False
     ) -> Inquiry:
-        """Queue a question and return at once. A `live` one replaces the live one before it in the history."""
+        """Queue a question and return at once. In the history, a run of `live` answers is one entry."""
         volume = volume or volume_in_view(self.host.scene)
         if volume is None or not volume.IsA("vtkMRMLScalarVolumeNode"):
             raise InputError("There is no volume to ask about. Load a scan and show it in a slice view.")

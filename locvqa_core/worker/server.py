@@ -1,6 +1,7 @@
 """Answering a viewer's requests, one at a time."""
 
 import gc
+import os
 import traceback
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -30,7 +31,7 @@ def serve(channel: Channel, model: str | None, device: str) -> None:
         about = {"models": engine.model_names, "suggestions": engine.suggestions()}
     except Exception as error:
         channel.send("failed", message=_explain(error))
-        return
+        os._exit(1)  # An ordinary exit would wait for the thread that is reading.
     channel.send("ready", device=chosen.name, reason=chosen.reason, problem=_warm_up(engine), **about)
     server = Server(channel, engine)
     while True:

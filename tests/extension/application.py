@@ -41,9 +41,16 @@ class Application:
 
     def close_scene(self):
         self.scene.Clear()
+        self.scene.GetSubjectHierarchyNode()
         for view in (self.red, self.green):
             view.node.SetOrientationToDefault()
             view.logic.ResizeSliceNode(view.PIXELS, view.PIXELS)
+
+    def save_and_reopen(self, path):
+        self.scene.GetCacheManager().SetRemoteCacheDirectory(str(path.parent / "cache"))
+        assert self.scene.WriteToMRB(str(path))
+        self.close_scene()
+        assert self.scene.ReadFromMRB(str(path), False)
 
     def load(self, path, name="CT"):
         single_file = 4
@@ -87,7 +94,7 @@ class SliceView:
         self.node.SetOrientation(orientation)
         self.logic.ResizeSliceNode(self.PIXELS, self.PIXELS)
         application.logic.GetSliceLogics().AddItem(self.logic)
-        self._window = None
+        self._open_window()  # Now, since a displayable manager misses the nodes that came before it.
 
     @property
     def layers(self):
@@ -100,8 +107,6 @@ class SliceView:
 
     def render(self):
         """uint8 [row, column, 3], top row first."""
-        if self._window is None:
-            self._open_window()
         self._image.SetInputConnection(self.logic.GetImageDataConnection())
         self._window.Render()
         grab = vtk.vtkWindowToImageFilter()

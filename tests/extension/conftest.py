@@ -1,4 +1,9 @@
+import sys
+from pathlib import Path
+
 import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "LocVQAExtension"))  # As --additional-module-paths does.
 
 from tests.extension.application import Application
 from tests.extension.workbench import Logic, Workbench, host_in

@@ -3,13 +3,11 @@
 import numpy as np
 import slicer
 import vtk
-from scipy.spatial.transform import Rotation
-from vtk.util.numpy_support import numpy_to_vtk
-
-import tests.extension.workbench  # noqa: F401  Puts the extension on the path.
 from LocVQALib.scene.masks import finish, image_of
 from LocVQALib.scene.nodes import ijk_to_ras
 from LocVQALib.scene.regions import LABELMAP, Segment
+from scipy.spatial.transform import Rotation
+from vtk.util.numpy_support import numpy_to_vtk
 
 # Rows and columns of the demo CT that lie wholly inside one organ.
 LIVER, SPLEEN = np.s_[:, 230:280, 140:185], np.s_[:, 205:230, 372:392]
@@ -84,6 +82,13 @@ def file_under_patient(node, patient_id):
     patient = hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), "Patient")
     hierarchy.SetItemAttribute(patient, "DICOM.PatientID", patient_id)
     return hierarchy.CreateItem(hierarchy.CreateStudyItem(patient, "Study"), node)
+
+
+def save(node, path):
+    storage = node.CreateDefaultStorageNode()
+    storage.SetFileName(str(path))
+    assert storage.WriteData(node)
+    return path
 
 
 def whole_mask(region, volume):

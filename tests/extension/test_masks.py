@@ -1,11 +1,17 @@
+import itertools
+
 import numpy as np
 import pytest
 import slicer
 import vtk
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from LocVQALib.errors import InputError
+from LocVQALib.scene.masks import finish
+from LocVQALib.scene.regions import LABELMAP, Markup, Segment
 from skimage.measure import points_in_poly
 
+import locvqa_core as lv
 from tests.extension.scenery import (
     add_segment,
     add_volume,
@@ -15,18 +21,15 @@ from tests.extension.scenery import (
     placement,
     put_under_matrix,
     put_under_warp,
+    save,
     voxel_centres,
     whole_mask,
 )
 
-# isort: split
-from LocVQALib.errors import InputError
-from LocVQALib.scene.masks import finish
-from LocVQALib.scene.regions import LABELMAP, Markup, Segment
-
 SHAPE = (14, 30, 36)
 STRAIGHT = placement(spacing=(0.9, 1.1, 2.5), origin=(-16, -16, -16))
 OBLIQUE = placement((12, -20, 33), (0.9, 1.1, 2.5), (-5, -22, -22))
+STEPS_MM = np.array(list(itertools.product([-0.01, 0, 0.01], repeat=3)))
 
 
 def blank(scene, to_ras=STRAIGHT):
@@ -56,9 +59,12 @@ def test_a_voxel_is_in_the_mask_when_its_centre_is_in_the_segment(scene, seed):
     volume, segment = blank(scene, OBLIQUE), add_segment(scene, drawn, grid)
     put_under_matrix(volume, moves[0])
     put_under_matrix(segment.node, moves[1])
-    expected = look_up(drawn, moves[1] @ grid, voxel_centres(SHAPE, moves[0] @ OBLIQUE))
-    # VTK rounds up from 1/131072 of a voxel below a half.
-    assert np.count_nonzero(whole_mask(segment, volume) != expected) <= 1 < expected.sum()
+    centres = voxel_centres(SHAPE, moves[0] @ OBLIQUE)
+    # Within a hundredth of a millimetre of a border, either side will do.
+    nearby = np.array([look_up(drawn, moves[1] @ grid, centres + step) for step in STEPS_MM])
+    mask = whole_mask(segment, volume)
+    assert mask[nearby.all(axis=0)].all() and not mask[~nearby.any(axis=0)].any()
+    assert nearby.all(axis=0).sum() > 0.8 * mask.sum() > 0
 
 
 @pytest.mark.parametrize("warped", ["segment", "volume"])
@@ -115,9 +121,10 @@ def test_a_turned_roi_holds_the_voxels_that_slicer_says_are_inside(scene):
     assert whole_mask(Markup(roi), volume).ravel().tolist() == expected
 
 
-def add_curve(scene, points_xyz, to_ras):
+def add_curve(scene, points_xyz, to_ras, smooth=False):
     curve = scene.AddNewNodeByClass("vtkMRMLMarkupsClosedCurveNode", "Outline")
-    curve.SetCurveTypeToLinear()
+    if not smooth:
+        curve.SetCurveTypeToLinear()
     slicer.util.updateMarkupsControlPointsFromArray(curve, points_xyz @ to_ras[:3, :3].T + to_ras[:3, 3])
     return Markup(curve)
 
@@ -126,10 +133,46 @@ def add_curve(scene, points_xyz, to_ras):
 def test_a_closed_curve_fills_one_layer_in_any_plane(scene, across):
     outline = np.array([(1.2, -3.4), (11.7, 2.1), (6.3, 6.2), (12.4, 11.6), (2.2, 12.3)])
     volume = blank(scene, OBLIQUE)
-    mask = whole_mask(add_curve(scene, np.insert(outline, across, 5.2, axis=1)[:, ::-1], OBLIQUE), volume)
+    curve = add_curve(scene, np.insert(outline, across, 5.2, axis=1)[:, ::-1], OBLIQUE)
+    mask = whole_mask(curve, volume)
     layer = mask.take(5, axis=across)
     assert layer.ravel().tolist() == points_in_poly(list(np.ndindex(layer.shape)), outline).tolist()
     assert mask.sum() == layer.sum() > 50
+    assert 0.05 < finish(curve.mask(volume)).fraction_off_scan < 0.2  # One corner is off the grid.
+
+
+def roi_in(scene):
+    roi = scene.AddNewNodeByClass("vtkMRMLMarkupsROINode")
+    roi.SetSize(21, 9, 13)
+    return Markup(roi)
+
+
+SPECKLE = np.random.default_rng(0).random((12, 16, 20)) < 0.5
+SAVED_REGIONS = {
+    "twice as fine.seg.nrrd": lambda scene: add_segment(
+        scene, SPECKLE, OBLIQUE @ placement(spacing=(0.5, 0.5, 0.5), origin=(3.25, 3.25, 3.25))
+    ),
+    "coarse and overhanging.seg.nrrd": lambda scene: add_segment(
+        scene, SPECKLE, OBLIQUE @ np.diag([2, 2, 2, 1])
+    ),
+    "between two slices.seg.nrrd": lambda scene: add_segment(
+        scene, SPECKLE[:1], OBLIQUE @ placement(spacing=(1, 1, 0.2), origin=(3, 3, 3.3))
+    ),
+    "roi.mrk.json": roi_in,
+    "curve.mrk.json": lambda scene: add_curve(
+        scene, np.array([(7.3, 7.1, 4), (27.2, 9.4, 4), (12.7, 23.2, 4)]), OBLIQUE, smooth=True
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_REGIONS)
+def test_a_mask_equals_the_one_that_the_engine_reads_from_saved_files(scene, tmp_path, name):
+    volume, region = blank(scene, OBLIQUE), SAVED_REGIONS[name](scene)
+    mask, off_scan = whole_mask(region, volume), finish(region.mask(volume)).fraction_off_scan
+    [read] = lv.read_regions(
+        save(region.node, tmp_path / name), lv.read_scan(save(volume, tmp_path / "v.nrrd"))
+    )
+    assert np.array_equal(mask, read.mask) and off_scan == pytest.approx(read.fraction_off_scan, rel=0.05)
 
 
 def test_markups_without_an_inside_are_refused(scene):

@@ -5,18 +5,15 @@ import sys
 import time
 from pathlib import Path
 
+from LocVQALib.engine.settings import Settings
+from LocVQALib.host import Host
+from LocVQALib.logic import Logic
+from LocVQALib.panel.panel import Desktop, Panel
+from PySide6.QtTest import QTest
+from Qt import QtCore, QtWidgets
+
 ROOT = Path(__file__).parents[2]
-sys.path.insert(0, str(ROOT / "LocVQAExtension"))  # As --additional-module-paths does.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-
-from Qt import QtCore, QtWidgets  # noqa: E402
-from PySide6.QtTest import QTest  # noqa: E402
-
-from LocVQALib.engine.settings import Settings  # noqa: E402
-from LocVQALib.host import Host  # noqa: E402
-from LocVQALib.logic import Logic  # noqa: E402
-from LocVQALib.panel.panel import Desktop, Panel  # noqa: E402
-
 QT = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 
 

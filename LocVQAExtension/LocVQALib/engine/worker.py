@@ -16,6 +16,7 @@ from LocVQALib.scene.nodes import Node, Stamp
 from LocVQALib.scene.volumes import voxels_of, voxels_stamp
 
 PROTOCOL = 1
+RESTARTED = "The engine stopped and was restarted"
 VOLUMES_HELD = 3  # Enough to compare the phases of one study.
 NOT_INSTALLED = "The engine is not installed yet. Install it, or choose a Python that has it, under Engine."
 
@@ -151,6 +152,8 @@ class Worker:
         elif op == "exit":
             self._on_exit(message["code"], message["output"])
         elif listener := self._listeners.get(message.get("id", 0)):
+            if op == "answer" and self.problem.startswith(RESTARTED):
+                self.problem = ""
             if op != "progress":
                 del self._listeners[message["id"]]
             listener(message)
@@ -164,9 +167,7 @@ class Worker:
             return
         self.stop("The engine stopped before it had answered, and is being restarted. Ask again.")
         self.start()
-        self.problem = (
-            self.problem or f"The engine stopped (exit code {code}) and was restarted.\n{output}".strip()
-        )
+        self.problem = self.problem or f"{RESTARTED} (exit code {code}).\n{output}".strip()
 
     def _fail(self, problem: str) -> None:
         self.problem = problem.strip()

@@ -46,7 +46,8 @@ class Pip:
         environment |= {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0", "PYTHONUNBUFFERED": "1"}
         # PYTHONPATH would not do for `tools`: Slicer's launcher puts its own pip before it.
         first = [str(tools)] if tools else []
-        start = f"import runpy, sys; sys.path[:0] = {first!a}; runpy.run_module({module!a}, None, '__main__', True)"
+        start = f"import runpy, sys; sys.path[:0] = {first!a}; "
+        start += f"runpy.run_module({module!a}, run_name='__main__', alter_sys=True)"
         last_lines: deque[str] = deque(maxlen=8)
         with subprocess.Popen(
             [sys.executable, "-c", start, "install", *PIP_OPTIONS, *arguments],

@@ -1,8 +1,8 @@
 """Slicer's side of installing: where things are, and how far it has got."""
 
 import hashlib
-import sysconfig
 import sys
+import sysconfig
 from pathlib import Path
 
 from LocVQALib.engine.child import Child

@@ -5,8 +5,9 @@ from LocVQALib.binding import QtWidgets
 from LocVQALib.inquiry import Inquiry
 from LocVQALib.panel.widgets import column, label, named, row, show_text
 
-# White on each of these reads in Slicer's light and dark styles. None is green or red: "answered" is not "normal".
+# None is green or red: "answered" does not mean "normal".
 STATUS_COLOURS = {"answered": "#1f5fa8", "unsure": "#9a5b00", "declined": "#5f6368"}
+BADGE = "color: white; border-radius: 4px; padding: 3px 8px;"
 
 
 def headline(answer: Answer) -> str:
@@ -57,9 +58,7 @@ class AnswerCard:
             return
         self._text.setText(headline(answer))
         self._status.setText(answer.status)
-        self._status.setStyleSheet(
-            f"background: {STATUS_COLOURS[answer.status]}; color: white; border-radius: 4px; padding: 3px 8px;"
-        )
+        self._status.setStyleSheet(f"background: {STATUS_COLOURS[answer.status]}; {BADGE}")
         texts = {
             "probability": answer.probability_text and f"Probability: {answer.probability_text}",
             "reason": answer.reason,

@@ -1,4 +1,4 @@
-"""The panel. It redraws itself from the scene at every poll, so what it shows cannot outlive what it is about."""
+"""The panel. It is redrawn from the scene at every poll, so no answer outlives what it is about."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

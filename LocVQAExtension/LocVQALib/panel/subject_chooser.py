@@ -13,7 +13,7 @@ SELECTED_SEGMENT = "selected segment"
 
 
 class SubjectChooser:
-    """After `refresh`, `obstacle` says why nothing can be asked; if it is empty, `region` None is the whole volume."""
+    """`obstacle` says why nothing can be asked. Without one, `region` None is the whole volume."""
 
     def __init__(self, scene: Any, new_region: Callable[[], None]) -> None:
         self._scene = scene

@@ -79,11 +79,11 @@ class Choice:
         """Set the (text, value) pairs, keeping the chosen value if it is still among them."""
         values = [value for _, value in items]
         if values != [value for _, value in self._items]:
-            chosen = self.value
+            kept = values.index(self.value) if self._items and self.value in values else 0
             self._items = items
             self.widget.clear()
             self.widget.addItems([text for text, _ in items])
-            self.widget.setCurrentIndex(values.index(chosen) if chosen in values else 0)
+            self.widget.setCurrentIndex(kept)
         elif items != self._items:
             self._items = items
             for index, (text, _) in enumerate(items):

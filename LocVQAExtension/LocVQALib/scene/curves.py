@@ -1,9 +1,11 @@
 """The voxels that a flat closed curve encloses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from LocVQALib.errors import InputError
-from LocVQALib.scene.masks import Mask
+from LocVQALib.scene.masks import Mask, mask_of
 
 FLATNESS_VOXELS = 0.5
 
@@ -25,13 +27,15 @@ def enclosed(curve_zyx: np.ndarray, shape_zyx: tuple[int, ...], name: str) -> Ma
     height = centre[across] - (voxels[:, along] - centre[along]) @ normal[along] / normal[across]
     # The nudge keeps a curve drawn on the border of two slices in one of them.
     voxels[:, across] = np.floor(height + 0.5 + 1e-4)
-    voxels = voxels[(voxels[:, across] >= 0) & (voxels[:, across] < shape_zyx[across])]
-    if not len(voxels):
-        return None
-    start = voxels.min(axis=0)
-    crop = np.zeros(voxels.max(axis=0) + 1 - start, bool)
-    crop[tuple((voxels - start).T)] = True
-    return Mask(crop, start)
+    mask = mask_of(voxels, shape_zyx)
+    if mask and ((curve_zyx < -0.5) | (curve_zyx > np.subtract(shape_zyx, 0.5))).any():
+        return replace(mask, fraction_off_scan=max(0.0, 1 - mask.voxel_count / _area(curve_zyx[:, along])))
+    return mask
+
+
+def _area(polygon: np.ndarray) -> float:
+    (rows, columns), (next_rows, next_columns) = polygon.T, np.roll(polygon, 1, axis=0).T
+    return max(1.0, float(abs(rows @ next_columns - columns @ next_rows)) / 2)
 
 
 def _fill(polygon: np.ndarray, rows: int, columns: int) -> np.ndarray:

@@ -23,7 +23,7 @@ class Mapping:
     def between(
         cls, first: np.ndarray, source: Node | None, target: Node | None, last: np.ndarray
     ) -> "Mapping":
-        """`first`, then from the source node's frame to the target node's (None is the world), then `last`."""
+        """`first`, then from the source node's frame to the target's (None is the world), then `last`."""
         parents = [node.GetParentTransformNode() if node else None for node in (source, target)]
         across = vtk.vtkGeneralTransform()
         slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(*parents, across)

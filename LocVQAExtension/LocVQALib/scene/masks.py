@@ -3,7 +3,7 @@
 The work is done in generators, which yield between short steps so that the application keeps responding.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -21,6 +21,7 @@ Steps: TypeAlias = Generator[None, None, T]
 # Inverting a B-spline at one point can take as long as a matrix takes for a thousand.
 WARPED_POINTS_PER_STEP = 2048
 LATTICE_SIDE = 11
+SAME_VOXEL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +79,48 @@ def place(crop: np.ndarray, to_voxels: Mapping, shape_zyx: tuple[int, ...]) -> S
     return (yield from tight_mask(placed, 1, start.astype(int)))
 
 
+def mask_of(voxels_zyx: np.ndarray, shape_zyx: tuple[int, ...]) -> Mask | None:
+    """From [n, 3] indices, of which those off the grid are dropped."""
+    voxels_zyx = voxels_zyx[((voxels_zyx >= 0) & (voxels_zyx < shape_zyx)).all(axis=1)]
+    if not len(voxels_zyx):
+        return None
+    start = voxels_zyx.min(axis=0)
+    crop = np.zeros(voxels_zyx.max(axis=0) + 1 - start, bool)
+    crop[tuple((voxels_zyx - start).T)] = True
+    return Mask(crop, start)
+
+
+def touched(crop: np.ndarray, to_voxels: Mapping, shape_zyx: tuple[int, ...]) -> Steps[Mask | None]:
+    """The voxels that a block's own centres fall in, for a block so thin that it misses theirs."""
+    found = []
+    for centres_zyx in _centres(crop, to_voxels):
+        nearest = np.floor(centres_zyx + 0.5).astype(int)
+        found.append(nearest[((nearest >= 0) & (nearest < shape_zyx)).all(axis=1)])
+        yield
+    return mask_of(np.concatenate(found), shape_zyx)
+
+
 def fraction_off_grid(crop: np.ndarray, to_voxels: Mapping, shape_zyx: tuple[int, ...]) -> Steps[float]:
-    """The share of a block's true voxels whose centres miss the grid."""
-    limit_zyx = np.subtract(shape_zyx, 0.5)
-    low, high = _reach_zyx(crop.shape, to_voxels)
-    if (low > -0.501).all() and (high < limit_zyx + 0.001).all():
+    """The share of a block's true voxels that miss the grid. A large one need only reach its last centres."""
+    size_zyx = 1 if to_voxels.matrix is None else np.abs(to_voxels.matrix[2::-1, :3]).max(axis=1)
+    middle = np.subtract(shape_zyx, 1) / 2
+    limit = middle + np.maximum(size_zyx, 1) / 2 + SAME_VOXEL
+    if (np.abs(np.array(_reach_zyx(crop.shape, to_voxels)) - middle) <= limit).all():
         return 0.0
     outside = 0
+    for centres_zyx in _centres(crop, to_voxels):
+        outside += int((np.abs(centres_zyx - middle) > limit).any(axis=1).sum())
+        yield
+    return outside / int(np.count_nonzero(crop))
+
+
+def _centres(crop: np.ndarray, to_voxels: Mapping) -> Iterator[np.ndarray]:
+    """Where a block's true voxels land, as [n, 3] (z, y, x), a few at a time."""
     for z, layer in enumerate(crop):
         y, x = np.nonzero(layer)
         points = np.column_stack([x, y, np.full_like(x, z)])
         for first in range(0, len(points), WARPED_POINTS_PER_STEP):
-            moved_zyx = to_voxels(points[first : first + WARPED_POINTS_PER_STEP])[:, ::-1]
-            outside += np.count_nonzero(((moved_zyx < -0.5) | (moved_zyx > limit_zyx)).any(axis=1))
-            yield
-    return float(outside / np.count_nonzero(crop))
+            yield to_voxels(points[first : first + WARPED_POINTS_PER_STEP])[:, ::-1]
 
 
 def image_of(values_zyx: np.ndarray) -> Any:
@@ -110,7 +138,7 @@ def _whole_voxel_shift(mapping: Mapping) -> np.ndarray | None:
     is_unturned = np.allclose(mapping.matrix[:3, :3], np.eye(3), rtol=0, atol=1e-6)
     return (
         shift[::-1].astype(int)
-        if is_unturned and np.allclose(mapping.matrix[:3, 3], shift, atol=1e-3)
+        if is_unturned and np.allclose(mapping.matrix[:3, 3], shift, rtol=0, atol=SAME_VOXEL)
         else None
     )
 

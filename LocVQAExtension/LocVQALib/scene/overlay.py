@@ -22,7 +22,8 @@ class Overlay:
     def __init__(self, scene: Any) -> None:
         self._scene = scene
         self._nodes: list[Node] = []
-        self._opacity = 0.6
+        self._legend: Node = None
+        self._opacity = 0.5
 
     @property
     def node(self) -> Node | None:
@@ -54,13 +55,18 @@ class Overlay:
                 and layers.GetForegroundVolumeID() != VOLUME_ID
             ):
                 self._cover(layers)
-        slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(node).SetTitleText(f"{name} (%)")
+        self._legend.SetTitleText(f"{name} (%)")
+        self._legend.Modified()  # It does not notice a change of layers by itself.
 
     def keep_to(self, volume: Node) -> None:
         """Leave the views that have moved on to another volume."""
         for _, layers in slice_views(self._scene):
-            if layers.GetBackgroundVolumeID() != volume.GetID():
+            if (
+                layers.GetForegroundVolumeID() == VOLUME_ID
+                and layers.GetBackgroundVolumeID() != volume.GetID()
+            ):
                 _uncover(layers)
+                self._legend.Modified()
 
     def hide(self) -> None:
         restore_foregrounds(self._scene)
@@ -88,7 +94,7 @@ class Overlay:
         volume = slicer.vtkMRMLScalarVolumeNode()
         volume.SetSingletonTag(TAG)
         self._add(volume).SetAndObserveDisplayNodeID(display.GetID())
-        legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(display)
+        legend = self._legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(display)
         legend.SetSaveWithScene(False)
         legend.SetLabelFormat("%.0f")
         self._nodes.append(legend)

@@ -10,12 +10,15 @@ from vtk import vtkMatrix4x4
 from LocVQALib.errors import InputError
 from LocVQALib.scene.curves import enclosed
 from LocVQALib.scene.mapping import Mapping
-from LocVQALib.scene.masks import Mask, Steps, fraction_off_grid, place, tight_mask
+from LocVQALib.scene.masks import Mask, Steps, fraction_off_grid, place, tight_mask, touched
 from LocVQALib.scene.nodes import Node, Stamp, ijk_to_ras, is_in_scene, transforms_stamp
 from LocVQALib.scene.patients import require_same_patient
 from LocVQALib.scene.volumes import array_of, has_voxels
 
 LABELMAP = "Binary labelmap"
+# A voxel centre exactly on a segment's border falls the way it does when the engine reads the saved files.
+TIE_BREAK_RAS = np.array([-1.0, -1.3, 1.7]) * 1e-3
+BOX_CELLS = 48  # To a side, for estimating how much of an ROI lies off the volume.
 MARKUP_CLASSES = ("vtkMRMLMarkupsROINode", "vtkMRMLMarkupsClosedCurveNode")
 
 
@@ -57,15 +60,11 @@ class Segment:
             own = yield from tight_mask(array_of(labelmap), label, labelmap.GetExtent()[-2::-2])
         if own is None:
             raise InputError(f"The segment '{self.name}' is empty. Paint it first.")
-        to_node = vtkMatrix4x4()
-        labelmap.GetImageToWorldMatrix(to_node)
-        from_crop = np.eye(4)
-        from_crop[:3, 3] = own.offset_zyx[::-1]
-        to_voxels = Mapping.to_voxels(slicer.util.arrayFromVTKMatrix(to_node) @ from_crop, self.node, volume)
-        placed = _on_volume((yield from place(own.crop, to_voxels, _shape(volume))), self.name, volume)
-        return replace(
-            placed, fraction_off_scan=(yield from fraction_off_grid(own.crop, to_voxels, _shape(volume)))
-        )
+        to_voxels = Mapping.to_voxels(_crop_to_node(labelmap, own.offset_zyx), self.node, volume)
+        placed = yield from place(own.crop, to_voxels, _shape(volume))
+        placed = placed or (yield from touched(own.crop, to_voxels, _shape(volume)))
+        off_scan = yield from fraction_off_grid(own.crop, to_voxels, _shape(volume))
+        return replace(_on_volume(placed, self.name, volume), fraction_off_scan=off_scan)
 
     @property
     def _segment(self) -> Any:
@@ -133,9 +132,17 @@ class Markup:
             raise InputError(f"The ROI '{self.name}' has no size yet. Place it in a slice view.")
         if self.node.GetInsideOut():
             raise InputError(f"The ROI '{self.name}' is inside out. Turn that off in the Markups module.")
-        to_voxels = Mapping.to_voxels(self._box_to_world(), None, volume)
-        placed = yield from place(np.ones((1, 1, 1), bool), to_voxels, _shape(volume))
-        return _on_volume(placed, self.name, volume)
+        to_world = self._box_to_world()
+        to_world[:3, 3] += TIE_BREAK_RAS / 10
+        whole = Mapping.to_voxels(to_world, None, volume)
+        placed = _on_volume(
+            (yield from place(np.ones((1, 1, 1), bool), whole, _shape(volume))), self.name, volume
+        )
+        from_cells = np.diag([1 / BOX_CELLS] * 3 + [1])
+        from_cells[:3, 3] = 0.5 / BOX_CELLS - 0.5
+        cells = Mapping.to_voxels(to_world @ from_cells, None, volume)
+        off_scan = yield from fraction_off_grid(np.ones((BOX_CELLS,) * 3, bool), cells, _shape(volume))
+        return replace(placed, fraction_off_scan=off_scan)
 
     @property
     def _is_box(self) -> bool:
@@ -153,6 +160,15 @@ class Markup:
 
 
 Region = Segment | Markup
+
+
+def _crop_to_node(labelmap: Any, offset_zyx: np.ndarray) -> np.ndarray:
+    stored = vtkMatrix4x4()
+    labelmap.GetImageToWorldMatrix(stored)
+    matrix = slicer.util.arrayFromVTKMatrix(stored)
+    matrix[:, 3] = matrix @ [*offset_zyx[::-1], 1]
+    matrix[:3, 3] -= TIE_BREAK_RAS * min(labelmap.GetSpacing())
+    return matrix
 
 
 def _shape(volume: Node) -> tuple[int, ...]:

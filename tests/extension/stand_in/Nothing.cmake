@@ -1,0 +1,1 @@
+# Packaging is not stood in for.
