@@ -121,8 +121,8 @@ def _data_set_names(path: Path) -> dict[int, str]:
         if not isinstance(labels, dict):
             return {}
         # nnU-Net 2 turns the mapping round, and lists several values for a union of labels.
-        pairs = ((str(a), str(b)) if a.isdecimal() else (str(b).strip("[]"), a) for a, b in labels.items())
-        return {int(value): name for value, name in pairs if value.isdecimal()}
+        pairs = ((a, str(b or "")) if a.isdecimal() else (str(b).strip("[]"), a) for a, b in labels.items())
+        return {int(value): name.strip() for value, name in pairs if value.isdecimal() and name.strip()}
 
 
 def _require_same_pixels(volume: Volume, scan: Scan) -> None:

@@ -20,6 +20,7 @@ Markup = dict[str, Any]
 _MAX_BYTES = 2**25
 _LPS_SIGNS = {"lps": (1, 1, 1), "ras": (-1, -1, 1)}
 _MM_PER_UNIT = {"mm": 1.0, "um": 1e-3}
+_UNPLACED = ("undefined", "missing", "preview")
 _POINTS_PER_SPAN = 10  # As Slicer draws it.
 
 
@@ -109,7 +110,7 @@ def _closed_curve(name: str, markup: Markup, scan: Scan) -> Region:
     defined = [
         point
         for point in markup.get("controlpoints") or ()
-        if _word(point.get("positionstatus")) in ("", "defined")
+        if _word(point.get("positionstatus")) not in _UNPLACED
     ]
     if len(defined) < 3:
         raise InputError(f"The curve '{name}' has fewer than three points, so it is empty. Draw it again.")

@@ -39,7 +39,7 @@ def _volume(image: Any) -> Volume:
     check_size((slices, rows, columns))
     if math.prod(image.shape) > MAX_VOXELS:
         raise InputError(f"The file holds more than {MAX_VOXELS:,} values. Save one volume of it.")
-    array = np.asarray(image.dataobj).reshape((columns, rows, slices, -1), order="F").transpose(2, 1, 0, 3)
+    array = _values(image.dataobj).reshape((columns, rows, slices, -1), order="F").transpose(2, 1, 0, 3)
     is_colour = array.dtype.names is not None
     if is_colour:
         array = structured_to_unstructured(array)[..., :3].reshape(slices, rows, columns, -1)
@@ -51,3 +51,13 @@ def _volume(image: Any) -> Volume:
     affine = LPS_FROM_RAS @ image.affine
     affine[:3] *= mm_per_unit
     return Volume(array, affine, is_colour=is_colour)
+
+
+def _values(proxy: Any) -> np.ndarray:
+    """nibabel would scale a 16-bit CT to 64 bits, which is a gigabyte for a long one."""
+    if proxy.dtype.itemsize > 2 or (proxy.slope, proxy.inter) == (1, 0):
+        return np.asarray(proxy)
+    values = proxy.get_unscaled().astype(np.float32)
+    values *= proxy.slope
+    values += proxy.inter
+    return values

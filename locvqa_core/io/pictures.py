@@ -1,6 +1,7 @@
 """PNG, JPEG, TIFF and BMP, through Pillow. DPI describes a print, so it is never a spacing."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
@@ -18,8 +19,9 @@ _MAX_PICTURE_LABELS = 64
 
 def read_picture(path: Path, is_mask: bool = False) -> Volume:
     """As a viewer shows it on black. A mask keeps its palette indices, which are its labels."""
-    with reading(path, "a picture"), native_messages(), _open(path) as picture:
-        pages = []
+    # Given a path, Pillow maps a TIFF into memory, and scrambles one that has an orientation tag.
+    with reading(path, "a picture"), native_messages(), path.open("rb") as stream, _open(stream) as picture:
+        pages: list[np.ndarray] = []
         for page in ImageSequence.Iterator(picture) if picture.format == "TIFF" else [picture]:
             if pages and getattr(page, "tag_v2", {}).get(_REDUCED_RESOLUTION_TAG, 0) & 1:
                 continue
@@ -36,9 +38,9 @@ def read_picture(path: Path, is_mask: bool = False) -> Volume:
         return Volume(array, None, is_colour=array.shape[3] == 3, picture_format=picture.format)
 
 
-def _open(path: Path) -> Image.Image:
+def _open(stream: BinaryIO) -> Image.Image:
     try:
-        return Image.open(path, formats=("PNG", "JPEG", "TIFF", "BMP"))
+        return Image.open(stream, formats=("PNG", "JPEG", "TIFF", "BMP"))
     except Image.DecompressionBombError as error:
         raise InputError(
             f"The image is too large: the limit is {MAX_SLICE_PIXELS:,} pixels. Crop or downsample it."
@@ -83,7 +85,9 @@ def picture_labels(mask: Volume) -> np.ndarray:
         edge = ndimage.maximum_filter(inside, near) & ~ndimage.minimum_filter(inside, near)
         core = mask.array[inside & ~edge]
         has_one_colour = not core.size or np.ptp(core, axis=0).max() <= 2 * blur
-        if has_one_colour and not (between & ~edge).any():
+        # A blurred edge has no plateaus, as small labels side by side do.
+        is_sloping = ndimage.morphological_gradient(brightness, (1, 3, 3)) > 0
+        if has_one_colour and (edge & is_sloping)[between].all():
             return inside.view(np.uint8)
     if is_jpeg and brightest:
         raise InputError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pydicom import Dataset, dcmread, uid
+from pydicom.dataelem import RawDataElement
 
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -52,3 +53,9 @@ def has_whole_pixel_data(stream: BinaryIO, header: Dataset) -> bool | None:
     while (item := stream.read(8))[:4] == _ITEM:
         stream.seek(int.from_bytes(item[4:], "little"), os.SEEK_CUR)
     return len(item) == 8
+
+
+def ends_within_an_element(header: Dataset) -> bool:
+    """pydicom returns as much of the last value as there is, without complaint."""
+    last = header.get_item(max(header.keys()), keep_deferred=True)
+    return isinstance(last, RawDataElement) and len(last.value or b"") < last.length < _UNDEFINED_LENGTH

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from pydicom import Dataset, uid
 
-from locvqa_core.io.dicom.files import has_whole_pixel_data, is_dicom, read_dataset
+from locvqa_core.io.dicom.files import ends_within_an_element, has_whole_pixel_data, is_dicom, read_dataset
 from locvqa_core.io.dicom.frames import Frame, frames_of
 from locvqa_core.io.dicom.records import DamagedFile, Document, RegionFile
 from locvqa_core.io.dicom.tags import nested, text
 from locvqa_core.io.failures import FileError, damaged, reading
 
+_SERIES_UID_TAG = 0x0020000E
 _LABEL_MAP_SEGMENTATION = "1.2.840.10008.5.1.4.1.1.66.7"
 _REGION_MODALITIES: dict[str, str] = {
     uid.SegmentationStorage: "SEG",
@@ -28,28 +29,33 @@ def read_header(path: Path) -> list[Frame] | RegionFile | Document | DamagedFile
                 return None
             with path.open("rb") as stream:
                 header = read_dataset(stream, stop_before_pixels=True)
-                is_whole = has_whole_pixel_data(stream, header)
-            sop_class = uid.UID(text(header.file_meta, "MediaStorageSOPClassUID"))
-            if is_whole is not None or not sop_class.is_valid:
-                sop_class = uid.UID(text(header, "SOPClassUID") or sop_class)
+                has_pixels = has_whole_pixel_data(stream, header)
             # A UID may itself be cut short, unless a later element is there.
-            if is_whole is not None or max(header.keys(), default=0) > 0x0020000E:
+            if has_pixels is not None or max(header.keys(), default=0) > _SERIES_UID_TAG:
                 series_uid, instance_uid = text(header, "SeriesInstanceUID"), text(header, "SOPInstanceUID")
+            stated = text(header, "SOPClassUID") if series_uid or has_pixels else ""
+            sop_class = uid.UID(stated or text(header.file_meta, "MediaStorageSOPClassUID"))
             may_be_slice = sop_class not in _REGION_MODALITIES and sop_class != uid.RTDoseStorage
-            if is_whole is False:
+            if has_pixels and may_be_slice:
+                return frames_of(header, path)
+            if has_pixels is False or (not has_pixels and _stops_early(header, sop_class)):
                 raise damaged(path, "DICOM")
             if sop_class in _REGION_MODALITIES:
-                return region_file(header, path)
-            if is_whole and may_be_slice:
-                return frames_of(header, path)
-            if "Image Storage" in sop_class.name or not (series_uid or sop_class.keyword):
-                raise damaged(path, "DICOM")
+                return _region_file(header, path)
             return Document(path, sop_class.name.removesuffix(" Storage"), series_uid)
     except FileError as error:
         return DamagedFile(path, error.cause, series_uid, instance_uid, may_be_slice)
 
 
-def region_file(dataset: Dataset, path: Path) -> RegionFile:
+def _stops_early(header: Dataset, sop_class: uid.UID) -> bool:
+    """Of a file with no pixel data."""
+    if sop_class == uid.RTStructureSetStorage:
+        return ends_within_an_element(header) or "ROIContourSequence" not in header
+    needs_pixels = "Image Storage" in sop_class.name or sop_class in _REGION_MODALITIES
+    return needs_pixels or not header or not (sop_class.keyword or "SeriesInstanceUID" in header)
+
+
+def _region_file(dataset: Dataset, path: Path) -> RegionFile:
     frames = list(nested(dataset, "ReferencedFrameOfReferenceSequence"))
     series = [*nested(dataset, "ReferencedSeriesSequence")]
     series += [

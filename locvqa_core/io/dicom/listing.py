@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -87,7 +87,8 @@ def _with_damage(series: list[Series], broken: list[DamagedFile], strays: list[P
     marked = []
     for one in series:
         sources = [source for stack in one.stacks for source in stack.slices]
-        intact = {source.sop_instance_uid for source in sources} - {""}
+        files_by_uid = Counter(uid for uid, _ in {(s.sop_instance_uid, s.file) for s in sources})
+        intact = {uid for uid, count in files_by_uid.items() if uid and count == 1}  # Some reuse one UID.
         paths = {source.path for source in sources} if by_folder or by_pattern else set()
         files = [file for file in by_uid.get(one.uid, ()) if file.sop_instance_uid not in intact]
         files += [file for folder in {path.parent for path in paths} for file in by_folder.get(folder, ())]

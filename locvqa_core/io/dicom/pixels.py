@@ -49,7 +49,7 @@ def stored_frame(dataset: Dataset, index: int, path: Path) -> np.ndarray:
     """Stored values, masked to BitsStored; colour as RGB."""
     syntax = dataset.file_meta.TransferSyntaxUID
     if syntax in _HIGH_THROUGHPUT:
-        syntax = uid.JPEG2000  # Pillow's OpenJPEG reads both.
+        syntax = dataset.file_meta.TransferSyntaxUID = uid.JPEG2000  # Pillow's OpenJPEG reads both.
     if syntax not in _PLUGINS:
         raise InputError(f"The compression '{syntax.name}' is not supported. Export the series uncompressed.")
     plugin = _PLUGINS[syntax]
@@ -60,6 +60,8 @@ def stored_frame(dataset: Dataset, index: int, path: Path) -> np.ndarray:
     elif syntax in uid.JPEG2000TransferSyntaxes:
         is_deep_colour = dataset.SamplesPerPixel > 1 and dataset.BitsStored > 8
         plugin = "gdcm" if is_deep_colour or _compressed(dataset, index)[4:8] == b"jP  " else plugin
+    elif plugin == "pyjpegls" and b"\xff\xd9" not in _compressed(dataset, index):
+        raise damaged(path, "DICOM")  # The decoder takes seconds to notice that the end is missing.
     if plugin != "gdcm":
         return _decode(dataset, index, syntax, plugin)
     if syntax in uid.JPEGTransferSyntaxes and not is_sound_jpeg(_compressed(dataset, index), dataset):
@@ -78,7 +80,7 @@ def _compressed(dataset: Dataset, index: int) -> bytes:
 
 
 def _decode(dataset: Dataset, index: int, syntax: uid.UID, plugin: str) -> np.ndarray:
-    options = as_pixel_options(dataset, transfer_syntax_uid=syntax)
+    options = as_pixel_options(dataset)
     options.setdefault("planar_configuration", 0)
     frame = get_decoder(syntax).as_array(dataset, index=index, decoding_plugin=plugin, **options)[0]
     return frame.astype(frame.dtype.newbyteorder("="), copy=False)

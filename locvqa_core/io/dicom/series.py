@@ -46,7 +46,7 @@ def _is_accessory(group: Group) -> bool:
 def _without_copies(frames: list[Frame]) -> list[Frame]:
     """UIDs do not settle it: anonymisers give copies new UIDs, and different images the same one."""
     content = cache(_pixel_digest)
-    kept = []
+    kept: list[Frame] = []
     for twins in partition(
         frames, lambda f: (f.layout, f.position, f.instance_number, f.source.frame_number, f.source.slope)
     ):
