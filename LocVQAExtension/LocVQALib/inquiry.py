@@ -19,7 +19,7 @@ from LocVQALib.scene.patients import drawn_on
 from LocVQALib.scene.regions import Region
 from LocVQALib.scene.volumes import describe, volume_stamp, voxels_of
 
-CHANGED = "The region or the volume has changed. Ask again."
+CHANGED = "The region, the volume or the model has changed. Ask again."
 CANCELLED = "Cancelled."
 SECONDS_PER_TURN = 0.025
 _numbers = itertools.count(1)
@@ -28,7 +28,7 @@ _numbers = itertools.count(1)
 class Inquiry:
     """It ends with an `answer` or a `problem`. `region` None is the whole volume.
 
-    `answer` is None again from the moment that the region or the volume changes.
+    `answer` is None again from the moment that the region, the volume or the model changes.
     """
 
     def __init__(
@@ -110,7 +110,7 @@ class Inquiry:
         )
 
     def _stamp_now(self) -> Stamp:
-        return volume_stamp(self.volume), self.region.stamp() if self.region else None
+        return volume_stamp(self.volume), self.region.stamp() if self.region else None, self._worker.restarts
 
     def _ask(self) -> Steps[None]:
         if not is_in_scene(self.volume) or (self.region and self.region.stamp() is None):

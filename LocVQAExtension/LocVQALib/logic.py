@@ -148,8 +148,9 @@ class Logic:
     def install(self, match_gpu: bool = True) -> Installation:
         """Start downloading and installing the engine. It is started when that has succeeded."""
         if self.installation is None or self.installation.is_done:
-            self.worker.stop()  # Windows cannot replace files that are in use.
             self.installation = Installation(self.host, match_gpu)
+            # Windows cannot replace files that are in use.
+            self.worker.suspend("The engine is being installed. Ask again when that has finished.")
         return self.installation
 
     def poll(self) -> None:

@@ -16,10 +16,10 @@ from packaging.requirements import Requirement
 from tests.extension.workbench import ROOT, Workbench, wait_until
 
 STAND_INS = ROOT / "tests/extension/stand_in"
-# Like light-the-torch, this is pip with another place to look for torch.
-CHOOSER = """import runpy, sys
-sys.argv += ["--find-links", {folder!r}]
-runpy.run_module("pip", run_name="__main__")
+# Like light-the-torch, this is pip with another place to look for torch, and it drops pip's status.
+CHOOSER = """import sys
+from pip._internal.cli.main import main
+main([*sys.argv[1:], "--find-links", {folder!r}])
 """
 
 
@@ -127,6 +127,8 @@ def test_cancelling_ends_pip_and_leaves_nothing(first_run):
     first_run.click("install")
     wait_until(lambda: first_run.logic.installation.activity)
     assert first_run["installProgress"].isVisible() and "Choosing" in first_run.text("engineState")
+    first_run.panel.enter()
+    assert first_run.logic.worker.problem.startswith("The engine is being installed")
     first_run.click("cancelInstall")
     finish_installing(first_run)
     assert first_run.text("engineProblem") == "The installation was cancelled."
@@ -135,6 +137,14 @@ def test_cancelling_ends_pip_and_leaves_nothing(first_run):
         each for each in psutil.Process().children(recursive=True) if each.status() != psutil.STATUS_ZOMBIE
     ]
     assert not [each for each in running if "install" in each.cmdline()]
+
+
+def test_an_unreachable_pytorch_index_names_the_way_round(first_run, tmp_path):
+    for wheel in tmp_path.glob("*index/torch-*"):
+        wheel.unlink()
+    first_run.click("install")
+    finish_installing(first_run)
+    assert first_run["matchGpu"].text() in first_run.text("engineProblem")
 
 
 def test_a_failed_update_shows_pips_reason_and_keeps_the_old_engine(first_run, tmp_path):

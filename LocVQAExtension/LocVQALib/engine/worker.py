@@ -52,6 +52,8 @@ class Worker:
         self._listeners: dict[int, Callable[[Message], None]] = {}
         self.about: About | None = None
         self.problem = ""
+        self.restarts = 0
+        self._is_suspended = False
 
     @property
     def state(self) -> State:
@@ -63,7 +65,7 @@ class Worker:
 
     def start(self) -> None:
         """Start it unless it is running. A failure ends up in `problem`."""
-        if self._child:
+        if self._child or self._is_suspended:
             return
         settings = Settings.load(self._host)
         command = settings.command(self._host)
@@ -81,7 +83,15 @@ class Worker:
         while self._listeners:
             self._listeners.popitem()[1]({"op": "error", "message": why})
 
+    def suspend(self, why: str) -> None:
+        """Stop, and stay stopped until `restart`."""
+        self._is_suspended = True
+        self._fail(why)
+
     def restart(self) -> None:
+        """With the settings as they are now, and so perhaps with another model."""
+        self.restarts += 1
+        self._is_suspended = False
         self.stop()
         self.start()
 

@@ -40,7 +40,8 @@ class Pip:
         if self._process:
             self._process.kill()
 
-    def install(self, *arguments: str, module: str = "pip", tools: Path | None = None) -> None:
+    def install(self, *arguments: str, module: str = "pip", tools: Path | None = None) -> str:
+        """Returns the last lines of output."""
         # pip unpacks everything in the temporary folder first, which is often too small for PyTorch.
         environment = {**os.environ, **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(self._scratch))}
         environment |= {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0", "PYTHONUNBUFFERED": "1"}
@@ -66,6 +67,7 @@ class Pip:
                 tell("activity", text=line[:200])
         if self._process.returncode:
             raise Failed("\n".join(last_lines))
+        return "\n".join(last_lines)
 
 
 def matching_torch(pip: Pip, scratch: Path) -> list[str]:
@@ -75,11 +77,10 @@ def matching_torch(pip: Pip, scratch: Path) -> list[str]:
     """
     tools, report = scratch / "tools", scratch / "torch.json"
     pip.install("--target", str(tools), "light-the-torch>=0.8")
-    try:
-        choose = ["--dry-run", "--no-deps", "--report", str(report), "torch", "torchvision"]
-        pip.install(*choose, module="light_the_torch", tools=tools)
-    except Failed as failure:
-        raise Failed(f"{failure}\n{NO_TORCH_INDEX}") from None
+    choose = ["--dry-run", "--no-deps", "--retries=1", "--report", str(report), "torch", "torchvision"]
+    output = pip.install(*choose, module="light_the_torch", tools=tools)
+    if not report.exists():  # It exits with 0 even when pip has failed.
+        raise Failed(f"{output}\n{NO_TORCH_INDEX}")
     chosen = json.loads(report.read_text(encoding="utf-8"))["install"]
     return [f"{each['metadata']['name']} @ {each['download_info']['url']}" for each in chosen]
 

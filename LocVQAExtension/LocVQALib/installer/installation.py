@@ -41,7 +41,7 @@ def is_outdated(host: Host) -> bool:
 
 def _source_files() -> list[Path]:
     source = engine_source()
-    package = (path for path in (source / "locvqa_core").rglob("*") if "__pycache__" not in path.parts)
+    package = (path for path in (source / "locvqa_core").rglob("*") if path.suffix != ".pyc")
     return [path for path in (*(source / name for name in SOURCE_FILES), *sorted(package)) if path.is_file()]
 
 

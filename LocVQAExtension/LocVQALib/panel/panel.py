@@ -47,12 +47,13 @@ class Panel:
         self._every = button("askEvery", "Ask for every segment", self._ask_every_segment)
         self._cancel = button("cancel", "Cancel", self._cancel_all)
         self._progress = named("progress", QtWidgets.QProgressBar())
+        progress_slot = row(self._progress)
         self.widget = column(
             label("researchOnly", RESEARCH_ONLY, "font-weight: bold;"),
             self._engine.summary,
             self._subject.widget,
             self._question.widget,
-            row(self._live, self._every, self._progress, self._cancel, stretch=self._progress),
+            row(self._live, self._every, progress_slot, self._cancel, stretch=progress_slot),
             self._card.widget,
             self._glimpses.widget,
             self._segments.widget,
@@ -67,8 +68,7 @@ class Panel:
 
     def enter(self) -> None:
         self._is_entered = True
-        if self._logic.installation is None or self._logic.installation.is_done:
-            self._logic.worker.start()
+        self._logic.worker.start()
         self._refresh()
 
     def exit(self) -> None:
@@ -147,6 +147,7 @@ class Panel:
         self._progress.setRange(0, total)
         self._progress.setValue(done)
         self._progress.setFormat(text)
+        self._progress.setVisible(bool(waiting))
         self._cancel.setEnabled(bool(waiting))
 
     def _can_ask(self) -> bool:

@@ -55,7 +55,7 @@ class Overlay:
                 and layers.GetForegroundVolumeID() != VOLUME_ID
             ):
                 self._cover(layers)
-        self._legend.SetTitleText(f"{name} (%)")
+        self._legend.SetTitleText(f"{name} score")
         self._legend.Modified()  # It does not notice a change of layers by itself.
 
     def keep_to(self, volume: Node) -> None:
@@ -97,6 +97,7 @@ class Overlay:
         legend = self._legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(display)
         legend.SetSaveWithScene(False)
         legend.SetLabelFormat("%.0f")
+        legend.SetNumberOfLabels(3)
         self._nodes.append(legend)
         return volume
 
