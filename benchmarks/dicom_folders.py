@@ -3,6 +3,7 @@
 python -m benchmarks.dicom_folders
 """
 
+import csv
 import io
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from locvqa_core.reports.dicom_sources import source_headers
 
 LONG_SERIES_SLICES = 300
 COHORT_SLICES = 40
-COHORT_SIZES = (20, 110, 200)
+COHORT_SIZES = (20, 65, 200)
 LIVER = "Is there liver in this region?"
 MEASURE = "What is the mean of this region?"
 
@@ -104,27 +105,28 @@ def add_study(folder: Path, dataset: pydicom.Dataset) -> None:
     next(segmentations([liver], scan.source, source_headers(scan.source))).save_as(folder / "seg.dcm")
 
 
-def run_batch(folder: Path, out: Path, question: str) -> tuple[float, float]:
-    """Seconds, and the peak of the memory that the command and its one worker hold together, in MB."""
+def run_batch(folder: Path, out: Path, question: str) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak MB of the command and its one worker together."""
     command = [sys.executable, "-c", "from locvqa_core.cli.main import main; main()", "batch", str(folder)]
     command += ["--out", str(out), "--question", question, "--workers", "1", "--device", "cpu"]
-    start, peak_bytes = time.perf_counter(), 0
+    start, peak_bytes, cpu_seconds = time.perf_counter(), 0, {}
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in [run, *run.children()]))
+                processes = [run, *run.children()]
+                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in processes))
+                cpu_seconds.update({each.pid: sum(each.cpu_times()[:2]) for each in processes})
             time.sleep(0.05)
     seconds = time.perf_counter() - start
-    assert (out / "answers.csv").read_text("utf-8").count(",liver,") == len(list(folder.iterdir()))
-    assert "error" not in {
-        line.split(",")[3] for line in (out / "answers.csv").read_text("utf-8").splitlines()
-    }
-    return seconds, peak_bytes / 1e6
+    with (out / "answers.csv").open(encoding="utf-8") as file:
+        answered = [row for row in csv.DictReader(file) if row["answer"] and row["region"] == "liver"]
+    assert len(answered) == len(list(folder.iterdir()))
+    return seconds, sum(cpu_seconds.values()), peak_bytes / 1e6
 
 
 def growing_cohort(root: Path) -> None:
     dataset, folder, written = demo_slice(step=4), root / "cohort", 0
-    runs: dict[str, list[tuple[float, float]]] = {MEASURE: [], LIVER: []}
+    runs: dict[str, list[tuple[float, float, float]]] = {MEASURE: [], LIVER: []}
     for size in COHORT_SIZES:
         for number in range(written, size):
             add_study(folder / str(number), dataset)
@@ -133,12 +135,12 @@ def growing_cohort(root: Path) -> None:
             runs[question].append(run_batch(folder, root / f"out-{size}-{at}", question))
     for question, results in runs.items():
         print(f"\nlocvqa batch, series of {COHORT_SLICES} slices with a SEG each: {question}")
-        for size, (seconds, megabytes) in zip(COHORT_SIZES, results, strict=True):
-            print(f"  {size:4} series  {seconds:6.1f} s  {megabytes:5.0f} MB")
-        first, second = np.diff([seconds for seconds, _ in results]) / np.diff(COHORT_SIZES)
-        print(f"  time for each further series, second half over first (1 is linear): {second / first:.2f}")
+        for size, (seconds, cpu, megabytes) in zip(COHORT_SIZES, results, strict=True):
+            print(f"  {size:4} series  {seconds:6.1f} s  {cpu:6.1f} CPU s  {megabytes:5.0f} MB")
+        first, second = np.diff([cpu for _, cpu, _ in results]) / np.diff(COHORT_SIZES)
+        print(f"  CPU time a series, later over earlier (1 is linear): {second / first:.2f}")
         print(
-            f"  peak memory, largest cohort over smallest (1 is flat): {results[-1][1] / results[0][1]:.2f}"
+            f"  peak memory, largest cohort over smallest (1 is flat): {results[-1][2] / results[0][2]:.2f}"
         )
 
 

@@ -1,5 +1,8 @@
 """The units of a batch: one scan with all that is asked about it, and what comes back."""
 
+import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +11,7 @@ from locvqa_core.files import digest
 from locvqa_core.io.dicom.records import Series, Stack
 from locvqa_core.reports.tables import Row
 
-_DETACHED_DATA = {".hdr": [".img"], ".img": [".hdr"], ".mhd": [".raw", ".zraw"], ".nhdr": [".raw", ".raw.gz"]}
+_DATA_FILE = re.compile(rb"^(?:data ?file:|ElementDataFile *=)([^\0\n]+)", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,9 @@ class Job:
     def fingerprint(self, settings: Settings) -> str:
         """Changes with anything that could change the result."""
         files = [path for each in self.inputs for path in each.paths]
+        files += [companion for path in files for companion in _companions(path)]
         files += [source.path for source in self.stack.slices] if self.stack else []
-        stamps = [_stamps(path) for path in dict.fromkeys(files) if not path.is_dir()]
+        stamps = [_stamp(path) for path in dict.fromkeys(files) if not path.is_dir()]
         wanted = (settings.engine_fingerprint, settings.segment_patterns, settings.html, settings.dicom)
         return digest(self.scan, self.requests, self.series, self.may_be_label_map, stamps, wanted)
 
@@ -100,14 +104,23 @@ class Result:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-def _stamps(path: Path) -> list[tuple[int, int, int]]:
+def _stamp(path: Path) -> tuple[int, int, int] | None:
     """The change time catches a replacement that kept the old modification time."""
-    parts = [path, *(path.with_suffix(ending) for ending in _DETACHED_DATA.get(path.suffix.lower(), []))]
-    stamps = []
-    for part in parts:
-        try:
-            stat = part.stat()
-        except OSError:
-            continue
-        stamps.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-    return stamps
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _companions(path: Path) -> list[Path]:
+    """Other files that a reader may open with this one: a data set's label names, a header's voxels."""
+    ending = path.suffix.lower()
+    companions = [folder / "dataset.json" for folder in path.parents[:2]]
+    if ending in (".hdr", ".img"):
+        companions += [path.with_suffix(".hdr"), path.with_suffix(".img")]
+    elif ending in (".mhd", ".nhdr"):
+        with suppress(OSError), path.open("rb") as header:
+            names = _DATA_FILE.findall(header.read(2**20))
+            companions += [path.parent / os.fsdecode(name.strip()) for name in names]
+    return companions

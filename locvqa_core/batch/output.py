@@ -70,13 +70,12 @@ def check_output(out: Path, folder: Path, lists: list[Path], overwrite: bool) ->
     for name, path in itertools.product(_OUTPUTS, [folder, *lists]):
         if path.resolve().is_relative_to(out.resolve() / name):
             raise InputError(f"The input {path} is where this run would write. Choose another --out.")
-    if not overwrite and _owner(out) != digest(folder):
-        for name in _OUTPUTS:
-            if (out / name).exists():
-                raise InputError(
-                    f"{out} holds {name}, which is not from a run on this folder. "
-                    "Choose another --out, or add --overwrite."
-                )
+    is_used = _owner(out) or any((out / name).exists() for name in _OUTPUTS)
+    if is_used and _owner(out) != digest(folder) and not overwrite:
+        raise InputError(
+            f"{out} holds results that are not from a run on this folder. "
+            "Choose another --out, or add --overwrite."
+        )
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Filters:
 
     def passes(self, series: Series, stack: Stack) -> bool:
         return (
-            (not self.modalities or stack.kind.modality in map(str.upper, self.modalities))
+            (not self.modalities or stack.kind.modality in {code.upper() for code in self.modalities})
             and any(part.casefold() in series.description.casefold() for part in self.descriptions or [""])
             and (not self.series or not {series.uid, stack.id, str(series.number)}.isdisjoint(self.series))
             and len(stack.slices) >= self.min_slices
@@ -83,7 +83,7 @@ def plan_manifest(entries: Sequence[Entry], folder: Path, filters: Filters) -> P
             asked[entry.region, entry.segment] += entry.questions
     for job, asked in jobs.values():
         requests = tuple(
-            Request(tuple(dict.fromkeys(questions)), path and region_input(path), segment)
+            Request(tuple(dict.fromkeys(questions)), region_input(path) if path else None, segment)
             for (path, segment), questions in asked.items()
         )
         items.append(replace(job, requests=requests))

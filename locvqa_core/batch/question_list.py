@@ -1,6 +1,7 @@
 """The questions of a batch: one a line, or a table with a `question` column."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,16 +29,23 @@ def read_questions(path: Path) -> tuple[str, ...]:
         numbered = [
             (at, text) for at, line in enumerate(lines[start:], start + 1) if (text := _lone_cell(line))
         ]
+        if open_quote := next((at for at, _ in numbered if lines[at - 1].count('"') % 2), None):
+            raise InputError(
+                f"{path}, line {open_quote}: a quote is not closed. Keep each question on one line."
+            )
         if header is None and numbered:
             _refuse_title(path, *numbered[0])
     if not numbered:
         raise InputError(f"{path} holds no question. Write one on each line.")
-    return checked_questions(text for _, text in numbered)
+    try:
+        return checked_questions(text for _, text in numbered)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def checked_questions(texts: Iterable[str]) -> tuple[str, ...]:
     """Each question once. One that is empty or too long stops the run before it starts."""
-    questions = tuple(dict.fromkeys(" ".join(text.split()) for text in texts))
+    questions = tuple(dict.fromkeys(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts))
     if len(questions) > MAX_QUESTIONS:
         raise InputError(
             f"There are {len(questions):,} questions; the limit is {MAX_QUESTIONS:,}. Ask fewer."

@@ -3,6 +3,7 @@
 Each runner yields (job, result) as jobs finish. The result is None if the job keeps killing its worker.
 """
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -12,11 +13,14 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import psutil
 
 from locvqa_core.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -98,36 +102,46 @@ def run_on_cluster(
 ) -> Generator[tuple[Job, Result | None], None, None]:
     """The scheduler hands a dead worker's jobs to another."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask. Run `pip install 'locvqa[cluster]'`.") from None
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler} ({error}). Check the address.") from None
+    # Dask would log its attempts to reconnect as tracebacks, above our own message.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with client:
-        waiting, running, finished = iter(jobs), {}, as_completed(loop=client.loop)
+        try:
+            yield from _feed(client, work, iter(jobs))
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The Dask cluster failed ({type(error).__name__}). Check that it is up and that its "
+                "workers have this version of locvqa, then run the same command to resume."
+            ) from error
 
-        def top_up() -> None:
-            """Few enough that results never pile up on the cluster, which may grow as we go."""
-            room = 2 * max(1, sum(client.nthreads().values())) - len(running)
-            for job in islice(waiting, max(0, room)):
-                future = client.submit(work, job, pure=False)
-                running[future] = job
-                finished.add(future)
 
-        top_up()
-        for future in finished:
-            try:
-                result = future.result()
-            except KilledWorker:
-                result = None
-            except InputError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"The Dask cluster failed ({type(error).__name__}). Check that it is up and that its "
-                    "workers have this version of locvqa, then run the same command to resume."
-                ) from error
-            yield running.pop(future), result
-            top_up()
+def _feed(
+    client: "Client", work: Callable[[Job], Result], waiting: Iterator[Job]
+) -> Iterator[tuple[Job, Result | None]]:
+    from distributed import KilledWorker, as_completed
+
+    running: dict[object, Job] = {}
+    finished = as_completed(loop=client.loop)
+    while True:
+        # Few enough that results never pile up on the cluster, which may grow as we go.
+        room = 2 * max(1, sum(client.nthreads().values())) - len(running)
+        for job in islice(waiting, max(0, room)):
+            future = client.submit(work, job, pure=False)
+            running[future] = job
+            finished.add(future)
+        if not running:
+            return
+        future = next(finished)
+        try:
+            result = future.result()
+        except KilledWorker:
+            result = None
+        yield running.pop(future), result

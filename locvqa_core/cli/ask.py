@@ -67,7 +67,9 @@ def ask(
     scan = lv.read_scan(scan_path, series)
     regions = _regions(scan, region_path, segment, box, sphere)
     asked = [
-        (region, fill_in_region(text, region and region.name)) for region in regions for text in questions
+        (region, fill_in_region(text, region.name if region else None))
+        for region in regions
+        for text in questions
     ]
     inputs = [path for path in (scan_path, region_path) if path is not None]
     stamps = [(path.resolve(), path.stat().st_mtime_ns) for path in inputs]

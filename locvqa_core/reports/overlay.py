@@ -120,7 +120,7 @@ def _draw_glimpse(cell: SubFigure, axes: Axes, evidence: np.ndarray, name: str) 
     colours = ScalarMappable(Normalize(0, 1), _GLIMPSE_COLOURS)
     # Weak evidence fades out, so that it does not veil the anatomy.
     opacity = _GLIMPSE_OPACITY * np.clip(evidence * 3, 0, 1)
-    axes.imshow(evidence, colours.cmap, norm=colours.norm, alpha=opacity, interpolation="hanning")
+    axes.imshow(evidence, colours.cmap, vmin=0, vmax=1, alpha=opacity, interpolation="hanning")
     bar = cell.colorbar(colours, cell.add_axes((0.875, 0.15, 0.02, 0.5)), ticks=[0, 0.5, 1])
     bar.set_label(f"glimpse: {_shorten(name, 45)}", color="white", size=9, parse_math=False)
     bar.ax.tick_params(colors="white", labelsize=8)

@@ -1,6 +1,8 @@
 import os
 
+import numpy as np
 import pytest
+import SimpleITK
 
 import locvqa_core.batch.run
 from locvqa_core.batch.output import open_output
@@ -56,6 +58,17 @@ def test_changed_contours_are_asked_about_again(pacs, out, asked):
     write_contours(pacs / "a" / "rt.dcm", "1.1.999", "1.1", [("spleen", 1, 3)])
     batch(pacs, out, "-q", MEAN)
     assert asked[2:] == ["1.1"] and columns(out, "region") == [("spleen",), ("liver",)]
+
+
+@pytest.mark.parametrize("ending", [".mhd", ".nhdr"])
+def test_changed_voxels_behind_a_detached_header_are_asked_about_again(tmp_path, out, ending):
+    header = tmp_path / "volumes" / f"ct{ending}"
+    header.parent.mkdir()
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(np.full((2, 3, 4), -5, np.int16)), header)
+    batch(header.parent, out, "-q", MEAN)
+    np.full((2, 3, 4), -7, np.int16).tofile(header.with_suffix(".raw"))
+    batch(header.parent, out, "-q", MEAN)
+    assert columns(out, "value") == [("-7.0",)]
 
 
 def test_a_changed_model_is_asked_again(pacs, out, asked, monkeypatch):

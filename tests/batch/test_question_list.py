@@ -37,12 +37,13 @@ def test_a_list_reads_the_same_however_it_is_saved(tmp_path, content):
         ("", "no question"),
         ("question\n", "no question"),
         (f"Liver audit 2024\n{A}\n", "line 1: 'Liver audit 2024' looks like a title"),
+        ('question\n"Is there liver\nor spleen?"\n', "line 2: a quote is not closed"),
         (A.encode("utf-16"), "UTF-8"),
         (f"id,question\n1,{A}\n", "line 2: there are more cells than columns"),
         (f"scan,question\nct.nii,{B}\n", "--manifest"),
         ("".join(f"Is there {n}?\n" for n in range(1001)), "limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_doubtful_list_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

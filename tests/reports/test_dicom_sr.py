@@ -94,14 +94,12 @@ def test_another_program_reads_back_the_answers_and_their_segments(written):
         "Volume": (pytest.approx(1.0), "ml"),
         "Attenuation Coefficient": (42.5, "[hnsf'U]"),
     }
-    verdicts = [
-        [(item["conceptCode"][:14], item["conceptValue"]) for item in items]
-        for items in (liver["qualitativeEvaluations"], lesion["qualitativeEvaluations"])
-    ]
-    assert verdicts == [
-        [("Is there liver", "Yes")],
-        [("Is there splee", "Undetermined"), ("Is it / benign", "Undetermined")],
-    ]
+    found, *_ = liver["qualitativeEvaluations"]
+    assert found["conceptCode"]["CodeMeaning"] == YES.understood_as
+    assert found["conceptValue"]["CodeMeaning"] == "Yes"
+    unsure, declined, comment, _ = (item["conceptValue"] for item in lesion["qualitativeEvaluations"])
+    assert unsure["CodeMeaning"] == declined["CodeMeaning"] == "Undetermined"
+    assert "leaning to yes" in comment and UNSURE.reason in comment
 
 
 def test_overlapping_regions_come_back_voxel_for_voxel(written, scan, regions):
