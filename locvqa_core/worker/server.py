@@ -28,7 +28,7 @@ def serve(channel: Channel, model: str | None, device: str) -> None:
     try:
         engine = lv.load(model, device)
         chosen = engine.device
-        about = {"models": engine.model_names, "suggestions": engine.suggestions()}
+        about: dict[str, Any] = {"models": engine.model_names, "suggestions": engine.suggestions()}
     except Exception as error:
         channel.send("failed", message=_explain(error))
         os._exit(1)  # An ordinary exit would wait for the thread that is reading.

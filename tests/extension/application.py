@@ -1,5 +1,7 @@
 """What the desktop application sets up around Slicer's core libraries: a scene, its logics, slice views."""
 
+# mypy: allow-untyped-defs
+
 import numpy as np
 import slicer
 import vtk

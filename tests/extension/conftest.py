@@ -1,3 +1,5 @@
+import contextlib
+import importlib
 import sys
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from tests.extension.workbench import Logic, Workbench, host_in
 
 @pytest.fixture(scope="session")
 def lasting_application():
+    # Mesa and PyTorch's triton each bring an LLVM. With Mesa's first, later tests of the model crash.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("triton")
     return Application()
 
 

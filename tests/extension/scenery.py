@@ -1,5 +1,7 @@
 """Volumes, segments and transforms for tests."""
 
+# mypy: allow-untyped-defs
+
 import numpy as np
 import slicer
 import vtk

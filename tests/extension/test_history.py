@@ -18,7 +18,7 @@ def test_history_survives_a_saved_scene_and_exports_as_text(bench, application, 
     application.save_and_reopen(tmp_path / "Müller.mrb")
     assert bench.logic.history.entries() == before
     bench.click("historySection")
-    assert [row[2:5] for row in bench.cells("history")[1:]] == [
+    assert [row[1:4] for row in bench.cells("history")[1:]] == [
         [AWKWARD, "declined", ""],
         ["Is there liver here?", "answered", "yes"],
     ]

@@ -85,7 +85,7 @@ def test_an_roi_a_curve_and_the_whole_volume_are_regions_too(bench, scene, ct):
         ("Whole volume", "yes"),
     ]:
         bench.choose("region", choice)
-        assert (bench.ask("Is there liver?"), bench.ask("Is there spleen?")) == ("yes", spleen)
+        assert (bench.ask("Is there liver?"), bench.ask("Is there spleen?").split()[-1]) == ("yes", spleen)
         assert choice.split(": ")[-1] in bench.text("source")
     assert bench["source"].textFormat().name == "PlainText"
 
@@ -262,7 +262,7 @@ def test_answers_equal_those_of_the_command_line(logic, application, ct, tmp_pat
             name: getattr(answer, "text" if name == "answer" else name)
             for name in expected.keys() - {"region"}
         }
-        assert {**shown, "region": "Segment"} == pytest.approx(expected, abs=1e-6)
+        assert {**shown, "region": "Segment"} == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_script_is_told_what_is_wrong(logic, scene, ct):

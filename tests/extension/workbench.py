@@ -1,5 +1,7 @@
 """The real panel in an offscreen window, driven as a user drives it."""
 
+# mypy: allow-untyped-defs
+
 import os
 import sys
 import time

@@ -35,7 +35,8 @@ class Pip:
         self._process: subprocess.Popen[str] | None = None
         self._is_cancelled = False
 
-    def cancel(self) -> None:
+    def cancel_when_stdin_closes(self) -> None:
+        os.read(0, 1)  # Unbuffered, since Python aborts at exit if a thread is waiting on sys.stdin.
         self._is_cancelled = True
         if self._process:
             self._process.kill()
@@ -105,8 +106,7 @@ def main() -> None:
     job = json.loads(sys.stdin.readline())
     scratch = Path(job["folder"]).with_name("partial")
     pip = Pip(scratch)
-    # Unbuffered, since Python aborts at exit if a thread is waiting on sys.stdin.
-    threading.Thread(target=lambda: (os.read(0, 1), pip.cancel()), daemon=True).start()
+    threading.Thread(target=pip.cancel_when_stdin_closes, daemon=True).start()
     shutil.rmtree(scratch, ignore_errors=True)
     try:
         install(job, pip, scratch)

@@ -41,7 +41,7 @@ class HistoryTable:
     def __init__(self, history: History) -> None:
         self._history = history
         self._stamp: Stamp = None
-        headings = ["Time", "Region", "Question", "Status", "Answer", "Probability", "Volume", "Reason"]
+        headings = ["Region", "Question", "Status", "Answer", "Probability", "Volume", "Time", "Reason"]
         self._table = Table("history", headings)
         self._note = label("historyNote")
         self._export = button("export", "Export CSV…", self._choose_file)
@@ -74,4 +74,4 @@ def _history_cells(entry: Entry) -> tuple[str, ...]:
     time = datetime.fromisoformat(entry.time).astimezone().strftime("%Y-%m-%d %H:%M")
     probability = probability_text(entry.probability, entry.answer)
     answer, reason = entry.answer or "", entry.reason or ""
-    return time, entry.region, entry.question, entry.status, answer, probability, entry.volume, reason
+    return entry.region, entry.question, entry.status, answer, probability, entry.volume, time, reason

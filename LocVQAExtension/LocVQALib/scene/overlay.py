@@ -97,7 +97,7 @@ class Overlay:
         legend = self._legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(display)
         legend.SetSaveWithScene(False)
         legend.SetLabelFormat("%.0f")
-        legend.SetNumberOfLabels(3)
+        legend.SetSize(0.08, 0.4)  # Its lettering grows with its width.
         self._nodes.append(legend)
         return volume
 

@@ -8,6 +8,7 @@ from LocVQALib.scene.regions import MARKUP_CLASSES, Markup, Segment
 
 EDITOR_CLASS, EDITOR_TAG = "vtkMRMLSegmentEditorNode", "SegmentEditor"
 OURS = "LocVQA.Regions"
+COLOURS = [(0.0, 0.8, 1.0), (0.1, 0.9, 0.4), (0.3, 0.5, 1.0), (0.0, 0.6, 0.6)]  # None occurs in a glimpse.
 
 
 def slice_views(scene: Any) -> list[tuple[Node, Node]]:
@@ -60,7 +61,8 @@ def new_region(volume: Node) -> Segment:
     node = next((node for node in ours if drawn_on(node) is volume), None) or _new_segmentation(volume)
     taken = {segment.name for segment in Segment.all_in(node)}
     name = next(name for n in range(1, len(taken) + 2) if (name := f"Region {n}") not in taken)
-    segment = Segment(node, node.GetSegmentation().AddEmptySegment("", name))
+    colour = COLOURS[len(taken) % len(COLOURS)]
+    segment = Segment(node, node.GetSegmentation().AddEmptySegment("", name, colour))
     select(segment)
     _editor(scene).SetAndObserveSourceVolumeNode(volume)
     return segment
