@@ -1,5 +1,6 @@
 """What to tell someone whose question was declined."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -11,6 +12,8 @@ from locvqa_core.questions.wording import in_standard_words
 from locvqa_core.questions.words import Words
 
 _MOST_OFFERED = 3
+_TYPED_AS = {"art": "a(?:rt)?", "is": "[i']?s", "am": "[a']?m", "are": "[a']re", "have": "(?:ha|')?ve"}
+_GAP = "[ _,.?;:/-]*+"
 _QUANTITY_HINTS = {
     Quantity.VOLUME: {"volume", "size", "big", "large", "enlarged", "small", "voxels"},
     Quantity.AREA: {"area", "surface"},
@@ -48,6 +51,17 @@ def nearest_questions(words: Words, lexicon: Lexicon) -> list[str]:
 def quoted(phrases: Iterable[str], joiner: str = ", ") -> str:
     printable = ("".join(c if c.isprintable() else "\ufffd" for c in phrase) for phrase in phrases)
     return joiner.join(f'"{phrase}"' for phrase in printable)
+
+
+def as_typed(reason: str, text: str) -> str:
+    """The reason, with each phrase that it quotes from the text in the user's own case and punctuation."""
+
+    def retyped(quotation: re.Match[str]) -> str:
+        words = (_TYPED_AS.get(word, re.escape(word)) for word in quotation[1].replace(",", " ").split())
+        found = re.search(rf"(?<![^\W_]){_GAP.join(words)}(?![^\W_])", text, re.IGNORECASE)
+        return quoted([found[0]]) if found and quotation[1].islower() else quotation[0]
+
+    return re.sub(r'"([^"]+)"', retyped, reason)
 
 
 def _related_names(words: Words, lexicon: Lexicon) -> list[Name]:

@@ -141,8 +141,25 @@ def grammar_words() -> frozenset[str]:
 
 
 @cache
+def fillers() -> frozenset[str]:
+    """Words that add nothing wherever they stand."""
+    return _rules()["filler"].first
+
+
+def _inflected(match: re.Match[str]) -> str:
+    """A verb's regular forms. Spelling does not tell whether its last letter doubles, so both are taken."""
+    verb = match[1]
+    stems = [verb.removesuffix("e")]
+    if re.search("[^aeiou][aeiou][lpt]$", verb):
+        stems.append(verb + verb[-1])
+    forms = [verb, verb + ("es" if verb.endswith(("s", "ch", "sh", "o")) else "s")]
+    return f"({' | '.join(forms + [stem + ending for stem in stems for ending in ('ed', 'ing')])})"
+
+
+@cache
 def _definitions() -> list[tuple[str, list[str]]]:
     text = re.sub("#.*", "", read_data("grammar.txt"))
+    text = re.sub(r"(\w+)~", _inflected, text)
     pieces = re.split(r"^(\w+) +=", text, flags=re.MULTILINE)
     return [
         (name, re.findall(r"[][()|*]|[^][()|*\s]+", body))

@@ -19,7 +19,6 @@ _REFUSALS = {
     "why:whole_organ": "I can tell whether some of a structure is there, but not whether all of it is.",
     "why:direction": "The sizes given are the axial long and short axis and the 3D diameter. Name one.",
     "why:several": "Ask for one measurement at a time.",
-    "why:one_side": "I can name the side, but not answer yes or no about it.",
     "why:suv": "SUV is not computed. Values are given in the scan's own unit.",
 }
 
@@ -29,9 +28,7 @@ def query_of(reading: Reading, lexicon: Lexicon) -> Query:
     for mark in marks:
         if mark in _REFUSALS:
             raise Declined(_REFUSALS[mark])
-    if (
-        "command" in marks and "alone" in marks
-    ):  # "Check the liver" and "OK liver?" may ask whether it is healthy.
+    if {"command", "alone"} <= set(marks):  # "Check the liver" and "OK liver?" may ask whether it is healthy.
         raise Declined("I can tell where a structure is, but not assess it.")
     items = items_of(reading)
     check_independent(items, lexicon)
@@ -41,10 +38,13 @@ def query_of(reading: Reading, lexicon: Lexicon) -> Query:
     negations = [mark for mark in marks if mark in _NEGATIONS]
     if len(negations) > 1:
         raise Declined("The question is negated twice.")
+    if negations and "echo" in marks:  # "This is not liver, is it?"
+        raise Declined('A "yes" to that can be read both ways. Ask it without the negation.')
     intent = next(Intent(mark) for mark in marks if mark in tuple(Intent))
     query = Query(intent, "", targets, negated=bool(negations), scope=_scope(marks), caveat=_caveat(items))
     query = _COMPLETIONS[intent](query, marks)
-    if query.scope is not Scope.REGION and query.intent in (Intent.IDENTITY, Intent.SIDE, Intent.MEASURE):
+    of_region_only = {intent, query.intent} & {Intent.IDENTITY, Intent.SIDE, Intent.MEASURE}
+    if query.scope is not Scope.REGION and of_region_only:
         raise Declined("That can be asked of a drawn region only.")
     names_side = query.intent is Intent.SIDE or any(side_of(target.name) for target in query.targets)
     return replace(query, names_side=names_side, understood_as=in_standard_words(query))
@@ -68,15 +68,21 @@ def _caveat(items: list[Item]) -> str | None:
 
 
 def _presence(query: Query, marks: list[str]) -> Query:
-    if {"alone", "left", "right"} <= set(marks) and not {"and", "both", "some", "not"} & set(marks):
-        return _identity(replace(query, intent=Intent.IDENTITY), marks)  # "Left or right kidney?"
+    said = set(marks)
+    offers_choice = ("or" in said and query.scope is Scope.REGION) or (
+        {"left", "right"} <= said and "or" not in said
+    )
+    if "alone" in said and offers_choice and not said & {"and", "both", "some", "not"}:
+        return _identity(
+            replace(query, intent=Intent.IDENTITY), marks
+        )  # "Liver or spleen?", "L or R kidney?"
     joined_by_and = "and" in marks or "both" in marks
     if joined_by_and and "or" in marks:
         raise Declined('The question mixes "and" with "or". Ask the parts one at a time.')
     if "comma" in marks and not ({"and", "or", "not", "free"} & set(marks)):
         raise Declined('It is not clear whether all of these or any are meant. Put in "and" or "or".')
     unclear_negation = ("not" in marks and joined_by_and) or (
-        "absent" in marks and {"or", "some"} & set(marks)
+        said & {"absent", "of_each"} and said & {"or", "some"}
     )
     if unclear_negation:
         raise Declined("It is not clear how much the negation covers.")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import chain, islice, product
 
 from locvqa_core.errors import Declined, InputError
-from locvqa_core.questions.advice import example_questions, nearest_questions, quoted
-from locvqa_core.questions.grammar import Search, grammar_words
+from locvqa_core.questions.advice import as_typed, example_questions, nearest_questions, quoted
+from locvqa_core.questions.grammar import Search, fillers, grammar_words
 from locvqa_core.questions.lexicon import Lexicon
 from locvqa_core.questions.meaning import query_of
 from locvqa_core.questions.query import Query
@@ -14,7 +14,7 @@ from locvqa_core.questions.slips import Slips
 from locvqa_core.questions.synonyms import Synonym, read_synonyms
 from locvqa_core.questions.targets import NoSuchSide
 from locvqa_core.questions.vocabulary import SIDES
-from locvqa_core.questions.words import PAUSE, Words, split_words
+from locvqa_core.questions.words import Words, joined, split_words, without_fillers
 
 MAX_CHARACTERS = 500
 _MAX_CORRECTED_FORMS = 24
@@ -39,6 +39,7 @@ class Parser:
         self._lexicon = Lexicon(concepts, synonyms)
         self._known = grammar_words() | self._lexicon.words
         self._slips = Slips(self._known)
+        self._fillers = fillers() - self._lexicon.words
         entries = sorted({(synonym.words, synonym.concept) for synonym in synonyms})
         self.fingerprint = hashlib.sha256(repr(entries).encode()).hexdigest()[:16]
 
@@ -58,10 +59,15 @@ class Parser:
             return self._only_meaning(self._corrected_forms(words))
         except Declined as declined:
             offers = quoted(nearest_questions(words, self._lexicon), " or ")
-            raise Declined(f"{declined} You can ask {offers}") from None
+            raise Declined(f"{as_typed(str(declined), text)} You can ask {offers}") from None
 
     def _corrected_forms(self, words: Words) -> list[Words]:
-        options = [[(word,)] if word in self._known else self._slips.corrections(word) for word in words]
+        options = [
+            [(word,)]
+            if word in self._known
+            else self._slips.corrections(word) or self._slips.within_name(before, word, after)
+            for before, word, after in zip(("", *words[:-1]), words, (*words[1:], ""), strict=True)
+        ]
         forms = [tuple(chain(*parts)) for parts in islice(product(*options), _MAX_CORRECTED_FORMS + 1)]
         if not 0 < len(forms) <= _MAX_CORRECTED_FORMS:
             unknown = [word for word, option in zip(words, options, strict=True) if not option]
@@ -70,7 +76,7 @@ class Parser:
                 " ".join(m.words) for m in self._lexicon.mentions_in(words).values() if not m.name.concepts
             ]
             raise Declined(f"I did not understand {quoted(dict.fromkeys(unknown + lacking))}.")
-        return forms
+        return list(dict.fromkeys(bare for form in forms for bare in without_fillers(form, self._fillers)))
 
     def _only_meaning(self, forms: list[Words]) -> Query:
         searches = [Search(words, self._lexicon.mentions_in(words)) for words in forms]
@@ -96,10 +102,12 @@ class Parser:
 def _where_stuck(search: Search) -> str:
     if lacking := [" ".join(m.words) for m in search.mentions.values() if not m.name.concepts]:
         return f"The model does not know {quoted(dict.fromkeys(lacking))}."
-    read, rest = (
-        " ".join(words).replace(f" {PAUSE}", PAUSE)
-        for words in (search.words[: search.furthest], search.words[search.furthest :])
-    )
+    cut = search.furthest
+    if search.words[cut : cut + 1] in (("n't",), ("'s",)):
+        cut = max(cut - 1, 0)
+    read, rest = joined(search.words[:cut]), joined(search.words[cut:])
+    if not rest:
+        return f"The question seems unfinished after {quoted([read])}." if read else "No question was asked."
     return f"I did not understand {quoted(filter(None, (rest, read)), ' after ')}."
 
 

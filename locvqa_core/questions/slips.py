@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
-from locvqa_core.questions.vocabulary import SIDES, read_data
-from locvqa_core.questions.words import Words
+from locvqa_core.questions.vocabulary import SIDES, read_data, structures
+from locvqa_core.questions.words import Words, split_words
 
 _SHORTEST = 4  # Shorter words are too often abbreviations: IVC, IMV, SVC.
 _LONGEST = 40
@@ -18,6 +19,11 @@ _SHORT_SLIPS = {
     "ths": "this",
     "wht": "what",
     "wat": "what",
+    "tis": "this",
+    "thi": "this",
+    "hwo": "how",
+    "rio": "roi",
+    "livre": "liver",
 }
 
 
@@ -44,6 +50,13 @@ class Slips:
         if not (near or splits) or _is_real(word):
             return []
         return [(other,) for other in near] + splits
+
+    def within_name(self, before: str, word: str, after: str) -> list[Words]:
+        """Beside the rest of a name, even a short or everyday word is a slip: "vena cva", "portal vain"."""
+        if len(word) < _SHORTEST - 1 or not word.isalpha() or word in _medical_words():
+            return []
+        pairs = _neighbours_in_names()
+        return [(other,) for other in self._near(word) if {(before, other), (other, after)} & pairs]
 
     def _near(self, word: str) -> list[str]:
         """Words one slip away. The first letter must be right: "adrenal" is not "renal" mistyped."""
@@ -78,6 +91,12 @@ def _one_slip_apart(typed: str, word: str) -> bool:
 
 def _is_real(word: str) -> bool:
     return word in _medical_words() or word in _english_words()
+
+
+@cache
+def _neighbours_in_names() -> frozenset[tuple[str, str]]:
+    names = (split_words(name) for entry in structures() for name in (entry.name, *entry.same))
+    return frozenset(pair for name in names for pair in pairwise(name) if min(map(len, pair)) >= _SHORTEST)
 
 
 @cache

@@ -67,6 +67,10 @@ def check_independent(items: list[Item], lexicon: Lexicon) -> None:
         if item.sides and has_sides and not (following.sides or following.marks & {"either", "both", "some"}):
             name = following.mention.name.structure  # "left kidney and adrenal"
             raise Declined(f'It is not clear which {name} is meant. Give its side, or say "either".')
+        open_side = any(map(side_of, item.mention.name.concepts)) and not item.sides
+        if open_side and any("side_last" in later.marks for later in items[index + 1 :]):
+            name = item.mention.name.structure  # "kidney or adrenal on the left"
+            raise Declined(f"It is not clear which {name} is meant. Put each side before its name.")
 
 
 def _unfinished(item: Item) -> Declined:

@@ -37,4 +37,4 @@ def test_targets_are_the_structures_that_the_question_names(accepted):
 def test_accepted_questions_are_those_that_were_read(accepted):
     """VQA-RAD files diseases under PRES too, so each new one must be read before the digest is changed."""
     listing = "\n".join(f"{text} -> {query.understood_as}" for text, _, query in accepted)
-    assert hashlib.sha256(listing.encode()).hexdigest()[:12] == "26fc289b9c22", listing
+    assert hashlib.sha256(listing.encode()).hexdigest()[:12] == "e840806424dc", listing

@@ -15,6 +15,8 @@ from tests.questions.examples import meaning
         ("pancraes", "pancreas"),
         ("rigth kidny", "right kidney"),
         ("oesophagis", "esophagus"),
+        ("vena cva", "inferior vena cava"),
+        ("portal vain", "portal vein"),
         ("KidneyR", "right kidney"),
         ("lkidney", "left kidney"),
     ],
@@ -25,7 +27,19 @@ def test_slip_is_corrected(parser, typed, meant):
 
 @pytest.mark.parametrize(
     "word",
-    ["lever", "river", "liner", "hepatica", "gastrin", "asplenic", "splenia", "drenal", "IVH", "stoma"],
+    [
+        "lever",
+        "river",
+        "liner",
+        "hepatica",
+        "gastrin",
+        "asplenic",
+        "splenia",
+        "drenal",
+        "IVH",
+        "stoma",
+        "cva",
+    ],
 )
 def test_real_or_doubtful_word_is_not_corrected(parser, word):
     assert meaning(parser, f"Is this {word}?") is None
