@@ -13,7 +13,7 @@ from locvqa_core.questions.words import Words
 
 _MOST_OFFERED = 3
 _TYPED_AS = {"art": "a(?:rt)?", "is": "[i']?s", "am": "[a']?m", "are": "[a']re", "have": "(?:ha|')?ve"}
-_GAP = "[ _,.?;:/-]*+"
+_GAP = "[ _,.?!;:/-]*+"
 _QUANTITY_HINTS = {
     Quantity.VOLUME: {"volume", "size", "big", "large", "enlarged", "small", "voxels"},
     Quantity.AREA: {"area", "surface"},

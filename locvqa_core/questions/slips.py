@@ -23,6 +23,7 @@ _SHORT_SLIPS = {
     "thi": "this",
     "hwo": "how",
     "rio": "roi",
+    "ther": "there",
     "livre": "liver",
 }
 
