@@ -13,6 +13,7 @@ from locvqa_core.imaging.region import Region
 
 ABSENT_MM = 15.0
 ATTEMPTS = 200
+LOOSE_MM = (2.0, 5.0, 12.0)
 
 
 class Kind(StrEnum):
@@ -21,6 +22,7 @@ class Kind(StrEnum):
     BRUSH = "brush"
     SPHERE = "sphere"
     ORGAN = "organ-shaped"
+    LOOSE = "loose"
     ABSENT = "absent"
 
 
@@ -78,10 +80,21 @@ def _whole_structures(labelled: LabelledScan, concepts: int) -> Iterator[RegionQ
         if occupied_mm.size:
             segment = Region.from_mask(scan, mask)
             yield from (_question(labelled, Kind.ORGAN, asked, segment) for asked in range(concepts))
+            yield from (_question(labelled, Kind.LOOSE, concept, each) for each in _loosened(segment))
         far = (np.abs(heights_mm[:, None] - occupied_mm) >= ABSENT_MM - 1e-3).all(axis=1)
         if far.any():
             slices = Region(scan, np.broadcast_to(far[:, None, None], scan.shape_zyx), (0, 0, 0))
             yield RegionQuestion(Kind.ABSENT, concept, slices, 0.0)
+
+
+def _loosened(segment: Region) -> Iterator[Region]:
+    """The segment as a hurried hand would outline it: with a margin on each of its slices."""
+    spacing_yx = np.array(segment.scan.spacing_mm[1::-1], float)
+    pad = int(max(LOOSE_MM) / spacing_yx.min()) + 1
+    outside = ~np.pad(segment.crop, [(0, 0), (pad, pad), (pad, pad)])
+    distances_mm = ndimage.distance_transform_edt(outside, (1e3, *spacing_yx))
+    offset = np.subtract(segment.offset_zyx, (0, pad, pad)).tolist()
+    return (Region.from_crop(segment.scan, distances_mm <= margin_mm, offset) for margin_mm in LOOSE_MM)
 
 
 def _question(labelled: LabelledScan, kind: Kind, concept: int, region: Region) -> RegionQuestion:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from locvqa_core.engine.glimpses import Block, Glimpse, Glimpses
+from locvqa_core.engine.patches import Patch
 from locvqa_core.engine.pooling import Evidence
-from locvqa_core.engine.slices import Patch
 from locvqa_core.imaging.scan import Index3
 from locvqa_core.transforms.axial import AxialView
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from locvqa_core.engine.slices import EncodedSlice, Patch, Progress, SliceEncoder
+from locvqa_core.engine.patches import Patch
+from locvqa_core.engine.slices import EncodedSlice, Progress, SliceEncoder
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Index3
 from locvqa_core.questions.vocabulary import without_side
@@ -16,6 +17,9 @@ from locvqa_core.transforms.preprocessing import Canvas
 from locvqa_core.transforms.tiles import cut
 
 EDGE_MM = 3.0
+OUTLINE_DICE = 0.5
+OUTLINE_SLICES = 8
+FAINT = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,6 @@ class Evidence:
         domain = self.card.domain
         limit = domain.max_picture_distance if view.scan.is_picture else domain.max_distance
         self.slices: dict[int, EncodedSlice] = {i: s for i, s in self.encoded.items() if s.distance <= limit}
-        self.foreign_share = (
-            sum(count for i, count in counts.items() if i not in self.slices) / self.voxel_count
-        )
         self._pooled: dict[str, Pooled] = {}
 
     def pool(self, concept: str) -> Pooled:
@@ -69,6 +70,25 @@ class Evidence:
 
     def share(self, concepts: Sequence[str]) -> float:
         return min(1.0, sum(self.pool(concept).share for concept in dict.fromkeys(concepts)))
+
+    def generous_share(self, concepts: Sequence[str]) -> float:
+        """The share if even faint evidence is counted in full."""
+        patches = (patch.values for concept in concepts for _, patch in self._inside(concept, self.slices))
+        return sum(int(np.count_nonzero(values > FAINT)) for values in patches) / self.voxel_count
+
+    @cached_property
+    def outlined(self) -> str | None:
+        """The concept whose glimpse has the region's shape, judged on a few slices. Never a box."""
+        sample = list(self.slices)[:: 1 + len(self.slices) // OUTLINE_SLICES]
+        if all(self.masks[index].values.all() for index in sample):
+            return None
+        drawn = sum(np.count_nonzero(self.masks[index].values) for index in sample)
+        dice = {}
+        for number, concept in enumerate(self.card.concepts):
+            seen = sum(p.values.sum() for i in sample for p in self.slices[i].patches.get(number, ()))
+            dice[concept] = 2 * sum(p.values.sum() for _, p in self._inside(concept, sample)) / (drawn + seen)
+        best = max(dice, key=dice.__getitem__)
+        return best if dice[best] >= OUTLINE_DICE else None
 
     def sharpness(self, concepts: Sequence[str]) -> float:
         """1 where the glimpses are 0 or 1 throughout the region, 0 where they are a half."""

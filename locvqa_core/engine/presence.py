@@ -1,7 +1,7 @@
 """Whether a structure is in a region, and why that may be in doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from locvqa_core.engine.pooling import Evidence
 
@@ -9,7 +9,7 @@ WEAK = "The evidence is too weak to decide."
 AT_EDGE = "The evidence lies only at the region's edge, so the structure may just border it."
 ISOLATED = "The evidence is on too few slices: the neighbouring ones do not confirm it."
 SLIVER_SHARE = 0.1
-TRACED_SHARE = 0.7
+OUTLINE_SLIVER_SHARE = 0.35
 LONG_MM = 40.0
 AGREEMENT_MM = 5.0
 
@@ -18,6 +18,7 @@ AGREEMENT_MM = 5.0
 class Finding:
     probability: float
     doubt: str | None = None
+    remark: str | None = None
 
     @property
     def is_yes(self) -> bool:
@@ -25,29 +26,42 @@ class Finding:
 
 
 def find(evidence: Evidence, concept: str) -> Finding:
-    """The probability depends on the peak alone. The evidence's place and extent only raise doubts."""
+    """The probability depends on the peak alone. The evidence's place and extent change only the doubt."""
     calibration = evidence.card.calibration
-    pooled = evidence.pool(concept)
-    probability = calibration.presence[concept](pooled.peak)
-    if not calibration.presence_band.decides(probability):
-        return Finding(probability, WEAK)
-    if probability < 0.5:
+    probability = calibration.presence[concept](evidence.pool(concept).peak)
+    if probability < calibration.presence_band.low:
         return Finding(probability, unseen_part(evidence))
-    return Finding(probability, None if pooled.share >= SLIVER_SHARE else _sliver_doubt(evidence, concept))
+    if probability > calibration.presence_band.high:
+        return Finding(probability, _sliver_doubt(evidence, concept))
+    if probability < calibration.neighbour_limit and _only_borders(evidence, concept):
+        remark = (
+            f"The region follows the outline of the {evidence.name_of(str(evidence.outlined))}; faint "
+            f"evidence of {evidence.name_of(concept)} at its edge is taken for a neighbour."
+        )
+        return Finding(probability, unseen_part(evidence), remark)
+    return Finding(probability, WEAK)
+
+
+def _only_borders(evidence: Evidence, concept: str) -> bool:
+    """The region outlines another structure, and away from its edge this one is firmly absent."""
+    calibration = evidence.card.calibration
+    return evidence.outlined not in (None, concept) and all(
+        calibration.presence[concept](evidence.interior_peak(concept, index)) < calibration.presence_band.low
+        for index in _slices_above(evidence, concept, calibration.presence_band.low)
+    )
 
 
 def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
-    """A thick or traced region always brushes its neighbours, and a long one collects false alarms."""
-    calibration = evidence.card.calibration
-
-    def is_firm(peak: float) -> bool:
-        return calibration.presence[concept](peak) > calibration.presence_band.high
-
-    slices = len(evidence.masks)
-    if slices == 1 and all(evidence.pool(each).share < TRACED_SHARE for each in evidence.card.concepts):
+    """A thick or outlining region always brushes its neighbours, and a long one collects false alarms."""
+    calibration, slices = evidence.card.calibration, len(evidence.masks)
+    share = evidence.pool(concept).share
+    if share >= OUTLINE_SLIVER_SHARE:
         return None
-    firm = {index for index, peak in evidence.pool(concept).slice_peaks.items() if is_firm(peak)}
-    if not any(is_firm(evidence.interior_peak(concept, index)) for index in firm):
+    if evidence.outlined in (None, concept) and (slices == 1 or share >= SLIVER_SHARE):
+        return None
+    high = calibration.presence_band.high
+    firm = _slices_above(evidence, concept, high)
+    if not any(calibration.presence[concept](evidence.interior_peak(concept, i)) > high for i in firm):
         return AT_EDGE
     slice_mm = evidence.canvas.view.slice_mm or 0.0
     if slices * slice_mm > LONG_MM:
@@ -57,12 +71,17 @@ def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
     return None
 
 
+def _slices_above(evidence: Evidence, concept: str, probability: float) -> set[int]:
+    calibrated = evidence.card.calibration.presence[concept]
+    return {i for i, peak in evidence.pool(concept).slice_peaks.items() if calibrated(peak) > probability}
+
+
 def unseen_part(evidence: Evidence) -> str | None:
     """Why finding nothing does not show that nothing is there, if so."""
-    if evidence.foreign_share > 0:
+    if foreign := len(evidence.encoded) - len(evidence.slices):
         return (
-            f"{len(evidence.encoded) - len(evidence.slices)} of the region's {len(evidence.encoded)} slices "
-            "are unlike the model's training images and were not judged."
+            f"{foreign} of the region's {len(evidence.encoded)} slices are unlike the model's training "
+            "images and were not judged."
         )
     if evidence.region.fraction_off_scan > 0:
         return "Part of the region lies outside the scan and was not judged."
@@ -73,8 +92,8 @@ def any_of(findings: Sequence[Finding]) -> Finding:
     """One firm "yes" settles it; a firm "no" needs every part to be firm."""
     best = max(findings, key=lambda finding: finding.probability)
     if any(finding.is_yes and not finding.doubt for finding in findings):
-        return Finding(best.probability)
-    return Finding(best.probability, best.doubt or next((f.doubt for f in findings if f.doubt), None))
+        return replace(best, doubt=None)
+    return replace(best, doubt=best.doubt or next((f.doubt for f in findings if f.doubt), None))
 
 
 def all_of(findings: Sequence[Finding]) -> Finding:
@@ -82,4 +101,4 @@ def all_of(findings: Sequence[Finding]) -> Finding:
 
 
 def negate(finding: Finding) -> Finding:
-    return Finding(1 - finding.probability, finding.doubt)
+    return replace(finding, probability=1 - finding.probability)

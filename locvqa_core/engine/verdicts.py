@@ -47,7 +47,11 @@ def _presence(evidence: Evidence, query: Query) -> Verdict:
 
 def _identity(evidence: Evidence, query: Query) -> Verdict:
     share = evidence.share(_concepts(query))
-    verdict = _yes_or_no(evidence, query, _mostly(evidence, share))
+    finding = _mostly(evidence, _concepts(query))
+    # The model often finds only part of a small structure, which must not disown a correct outline.
+    if not finding.is_yes and evidence.generous_share(_concepts(query)) > 0.5:
+        finding = replace(finding, doubt=WEAK)
+    verdict = _yes_or_no(evidence, query, finding)
     return replace(
         verdict, detail=f"{query.targets[0].name.capitalize()} fills about {_percent(share)} of it."
     )
@@ -79,13 +83,16 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
     listing = ", ".join(f"{name} ({_percent(shares[name])})" for name in named)
     known = evidence.share(evidence.card.concepts)
     if not named:
-        text, finding = NOTHING_KNOWN, negate(_mostly(evidence, known))
+        text, finding = NOTHING_KNOWN, negate(_mostly(evidence, evidence.card.concepts))
         weak = any(each.doubt == WEAK for each in findings.values())
         finding = replace(finding, doubt=finding.doubt or (WEAK if weak else None))
     elif known < MINOR_SHARE and not evidence.covers_slices:
-        text, finding = f"mostly {NOTHING_KNOWN}; also {listing}", negate(_mostly(evidence, known))
-    elif shares[named[0]] >= 0.5:
-        text, finding = listing, _mostly(evidence, shares[named[0]])
+        text, finding = (
+            f"mostly {NOTHING_KNOWN}; also {listing}",
+            negate(_mostly(evidence, evidence.card.concepts)),
+        )
+    elif (mostly := _mostly(evidence, groups[named[0]])).is_yes and not mostly.doubt:
+        text, finding = listing, mostly
     else:
         text, finding = listing, findings[named[0]]
     return Verdict(
@@ -137,12 +144,14 @@ def _side_of_midline(evidence: Evidence) -> Verdict:
 def _yes_or_no(evidence: Evidence, query: Query, finding: Finding) -> Verdict:
     said = negate(finding) if query.negated else finding
     concepts = _strongest_first(evidence, _concepts(query))
-    return Verdict("yes" if said.is_yes else "no", said.probability, said.doubt, concepts, finding.is_yes)
+    text = "yes" if said.is_yes else "no"
+    return Verdict(text, said.probability, said.doubt, concepts, finding.is_yes, said.remark)
 
 
-def _mostly(evidence: Evidence, share: float) -> Finding:
+def _mostly(evidence: Evidence, concepts: Sequence[str]) -> Finding:
     calibration = evidence.card.calibration
-    probability = calibration.identity(share)
+    calibrated = calibration.outline_identity if evidence.outlined in concepts else calibration.identity
+    probability = calibrated(evidence.share(concepts))
     if not calibration.identity_band.decides(probability):
         return Finding(probability, WEAK)
     return Finding(probability, unseen_part(evidence))

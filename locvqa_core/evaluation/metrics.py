@@ -20,12 +20,16 @@ def summarise(results: Results) -> Figures:
     outcomes = results.outcomes
     by_kind = {kind: outcomes[outcomes["kind"] == kind] for kind in Kind}
     boxes = outcomes[np.isin(outcomes["kind"], BOXES)]
-    own = outcomes[outcomes["is_own"]]
+    own, other = (by_kind[Kind.ORGAN][by_kind[Kind.ORGAN]["is_own"] == flag] for flag in (True, False))
     return {
         "patients": len(np.unique(outcomes["patient"])),
         "kinds": {str(kind): _with_controls(each) for kind, each in by_kind.items() if len(each)},
         "boxes": {**_figures(boxes), "calibration_error": _rounded(calibration_error(boxes))},
         "own_structure_answered_yes": _mean(own["answered"] & (own["probability"] >= 0.5)),
+        "own_name_confirmed": _mean(own["called_it"] == "yes"),
+        "own_name_denied": _mean(own["called_it"] == "no"),
+        "other_name_confirmed": _mean(other["called_it"] == "yes"),
+        "other_name_denied": _mean(other["called_it"] == "no"),
         "segments_named": _mean(np.array(results.named)),
         "structures": {
             name: {str(kind): _figures(each[each["concept"] == number]) for kind, each in by_kind.items()}

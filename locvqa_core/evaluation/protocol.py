@@ -23,6 +23,7 @@ OUTCOME = np.dtype(
         ("probability", float),  # a half where declined
         ("answered", bool),
         ("declined", bool),
+        ("called_it", "U3"),  # the answered reply to "Is this X?", on organ-shaped regions
         ("location", float),
         ("side_mm", float),
     ]
@@ -68,6 +69,9 @@ def run_protocol(
             answer = engine.ask(labelled.scan, question.region, f"Is there {name} in this region?")
             row = _outcome(patients.setdefault(patient, len(patients)), question, answer, atlas)
             rows.append(row)
+            if question.kind is Kind.ORGAN:
+                identity = engine.ask(labelled.scan, question.region, f"Is this {name}?")
+                row["called_it"] = identity.text if identity.status is Status.ANSWERED else ""
             if row["is_own"]:
                 contents = engine.ask(labelled.scan, question.region, "What is in this region?")
                 named.append(contents.text is not None and contents.text.startswith(f"{name} ("))
@@ -98,6 +102,7 @@ def _outcome(patient: int, question: RegionQuestion, answer: Answer, atlas: Loca
         0.5 if answer.probability is None else answer.probability,
         answer.status is Status.ANSWERED,
         answer.status is Status.DECLINED,
+        "",
         atlas.score(question),
         np.sqrt(region.crop[0].size * (spacing_x or 0) * (spacing_y or 0)),
     )

@@ -8,6 +8,15 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+SEGMENT_FIGURES = {
+    "own_structure_answered_yes": 'Segments whose own structure gets an answered "yes"',
+    "segments_named": 'Segments named first by "What is in this region?"',
+    "own_name_confirmed": '"Is this X?" with the right name: answered "yes"',
+    "own_name_denied": '"Is this X?" with the right name: answered "no"',
+    "other_name_denied": '"Is this X?" with a wrong name: answered "no"',
+    "other_name_confirmed": '"Is this X?" with a wrong name: answered "yes"',
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -41,11 +50,7 @@ def tables(figures: dict[str, Any]) -> list[Table]:
             ["Figure", "Value"],
             [
                 ["Expected calibration error on boxes", _number(boxes["calibration_error"])],
-                [
-                    'Segments whose own structure gets an answered "yes"',
-                    _percent(figures["own_structure_answered_yes"]),
-                ],
-                ['Segments named first by "What is in this region?"', _percent(figures["segments_named"])],
+                *([label, _percent(figures[key])] for key, label in SEGMENT_FIGURES.items()),
             ],
         ),
         Table(

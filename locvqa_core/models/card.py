@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 Probability = Annotated[float, Field(ge=0, le=1)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
-SCORE_FLOOR = 5e-4  # a glimpse is stored as 0 below this
+SCORE_FLOOR = 1e-5  # lower scores are not told apart
 
 
 def score_logit(score: float) -> float:
@@ -53,11 +53,17 @@ class Band(Section):
 
 
 class Calibration(Section):
-    """Fitted on validation patients."""
+    """Fitted on validation patients.
+
+    Below `neighbour_limit`, evidence that only borders another structure's outline is a firm "no".
+    `outline_identity` takes the place of `identity` for a region that outlines the structure asked about.
+    """
 
     presence: dict[str, Sigmoid]
     presence_band: Band = Band()
+    neighbour_limit: float = Field(default=0.0, ge=0, le=0.5)
     identity: Sigmoid = Sigmoid()
+    outline_identity: Sigmoid = Sigmoid()
     identity_band: Band = Band()
     share: Sigmoid = Sigmoid()
 

@@ -11,6 +11,8 @@ from locvqa_core.models.card import Card
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.domain import DomainCheck, describe
 
+RIVAL_MARGIN = 1.0
+
 
 class GlimpseNetwork:
     def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
@@ -31,9 +33,17 @@ class GlimpseNetwork:
         """[n, tile, tile] -> glimpse logits [n, concepts, h, w], and each tile's distance from the domain."""
         batch = torch.from_numpy(tiles[:, None]).to(self.device)
         features = self.encoder(batch)
-        logits = self.decoder(features, batch).contiguous()
+        logits = _compete(self.decoder(features, batch)).contiguous()
         distances = self.domain(describe(features, batch, len(self.encoder.blocks)))
         return logits.cpu().numpy(), distances.cpu().numpy()
+
+
+def _compete(logits: torch.Tensor) -> torch.Tensor:
+    """A pixel holds one structure, so evidence counts for less where another concept claims the pixel."""
+    if logits.shape[1] == 1:
+        return logits
+    first, second = logits.topk(2, dim=1).values.split(1, dim=1)
+    return logits - torch.nn.functional.softplus(torch.where(logits == first, second, first) + RIVAL_MARGIN)
 
 
 def own_weights(decoder: GlimpseDecoder, domain: DomainCheck) -> dict[str, np.ndarray]:

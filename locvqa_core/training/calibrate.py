@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from locvqa_core.datasets.cases import LabelledScan
-from locvqa_core.datasets.region_questions import draw_questions
+from locvqa_core.datasets.region_questions import Kind, RegionQuestion, draw_questions
 from locvqa_core.engine.pooling import Evidence
 from locvqa_core.engine.slices import Network, SliceEncoder
 from locvqa_core.errors import InputError
@@ -15,21 +15,31 @@ from locvqa_core.transforms.axial import AxialView
 
 RIGHT_WHEN_ANSWERED = 0.98
 LEAST_DECISIVE = 0.8
+LEAST_DECISIVE_NEIGHBOUR = 0.55
 SHARE_TOLERANCE = 0.1
 SHRINKAGE = 10.0
 # Multiples of the validation slices' 99th percentile. Hounsfield values already show that a scan is CT, so
 # it gets room for other scanners and voxel sizes. For a picture the distance is all that tells CT from MR.
 DOMAIN_MARGINS = {"max_distance": 1.4, "max_picture_distance": 1.05}
 SCORES = np.dtype(
-    [("concept", int), ("peak", float), ("share", float), ("sharpness", float), ("true_share", float)]
+    [
+        ("kind", "U12"),
+        ("concept", int),
+        ("peak", float),
+        ("share", float),
+        ("sharpness", float),
+        ("true_share", float),
+        ("is_outlined", bool),
+        ("neighbour_peak", float),  # away from the edge, where the region outlines another structure
+    ]
 )
 
 
 def calibrate(card: Card, network: Network, scans: Iterable[LabelledScan]) -> Card:
     """`card` must accept every distance from the domain, so that all slices are scored."""
     scores, distances = _score(card, network, scans)
-    if not 0 < np.count_nonzero(scores["true_share"]) < len(scores):
-        raise InputError("The validation patients have no labelled structure. Add labelled scans.")
+    if not len(distances) or not 0 < np.count_nonzero(scores["true_share"]) < len(scores):
+        raise InputError("The validation patients have no labelled structure on CT slices. Add some.")
     usual = float(np.quantile(distances, 0.99))
     domain = card.domain.model_copy(update={name: round(m * usual, 3) for name, m in DOMAIN_MARGINS.items()})
     return card.model_copy(update={"calibration": fit_calibration(scores, card.concepts), "domain": domain})
@@ -43,18 +53,28 @@ def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibratio
         fit_sigmoid(scores["peak"][own], present[own], pooled, SHRINKAGE)
         for own in (scores["concept"] == number for number in range(len(concepts)))
     ]
-    probabilities = np.array([presence[score["concept"]](score["peak"]) for score in scores])
-    identity = fit_sigmoid(scores["share"], mostly, Sigmoid(), shrinkage=0.1)
+    probabilities, neighbour_probabilities = (
+        np.array([presence[score["concept"]](score[column]) for score in scores])
+        for column in ("peak", "neighbour_peak")
+    )
+    # The engine doubts whole organs and absent questions by rules of their own.
+    drawn = ~np.isin(scores["kind"], [Kind.ORGAN, Kind.LOOSE, Kind.ABSENT])
+    band = fit_band(probabilities[drawn], present[drawn])
+    bordering = (neighbour_probabilities < band.low) & (probabilities >= band.low)
+    neighbour = _threshold(1 - probabilities[bordering], ~present[bordering], LEAST_DECISIVE_NEIGHBOUR)
+    outlined = scores["is_outlined"]
+    identity = fit_sigmoid(scores["share"][~outlined], mostly[~outlined], Sigmoid(), shrinkage=0.1)
     # A share of nothing is easy to get right, and would flatter the estimates of real shares.
     touched = scores[present | (probabilities > 0.5)]
     is_close = np.abs(touched["share"] - touched["true_share"]) <= SHARE_TOLERANCE
-    share = fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1)
     return Calibration(
         presence=dict(zip(concepts, presence, strict=True)),
-        presence_band=fit_band(probabilities, present),
+        presence_band=band,
+        neighbour_limit=round(1 - neighbour, 3),
         identity=identity,
-        identity_band=fit_band(np.vectorize(identity)(scores["share"]), mostly),
-        share=share,
+        outline_identity=fit_sigmoid(scores["share"][outlined], mostly[outlined], identity, shrinkage=0.5),
+        identity_band=fit_band(np.vectorize(identity)(scores["share"]), mostly, least=band.high),
+        share=fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1),
     )
 
 
@@ -72,18 +92,17 @@ def fit_sigmoid(scores: np.ndarray, truth: np.ndarray, prior: Sigmoid, shrinkage
     return Sigmoid(slope=round(np.exp(log_slope), 4), intercept=round(intercept, 4))
 
 
-def fit_band(probabilities: np.ndarray, truth: np.ndarray) -> Band:
-    """The narrowest band outside which "yes" and "no" are each right often enough."""
-    return Band(
-        low=round(1 - _threshold(1 - probabilities, ~truth), 3), high=_threshold(probabilities, truth)
-    )
+def fit_band(probabilities: np.ndarray, truth: np.ndarray, least: float = LEAST_DECISIVE) -> Band:
+    """The narrowest band around a half outside which answers are right often enough."""
+    high = _threshold(np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == truth, least)
+    return Band(low=round(1 - high, 3), high=high)
 
 
-def _threshold(confidence: np.ndarray, is_right: np.ndarray) -> float:
-    for threshold in np.arange(LEAST_DECISIVE, 1, 0.005).round(3):
+def _threshold(confidence: np.ndarray, is_right: np.ndarray, least: float) -> float:
+    for threshold in np.arange(least, 1, 0.005).round(3):
         beyond = is_right[confidence > threshold]
-        # Counting one more mistake keeps a handful of lucky answers from passing.
-        if beyond.sum() / (len(beyond) + 1) >= RIGHT_WHEN_ANSWERED:
+        # Counting half a mistake more keeps a handful of lucky answers from passing.
+        if beyond.sum() / (len(beyond) + 0.5) >= RIGHT_WHEN_ANSWERED:
             return float(threshold)
     return 1.0
 
@@ -95,14 +114,25 @@ def _score(card: Card, network: Network, scans: Iterable[LabelledScan]) -> tuple
         encoder, view = SliceEncoder(card, lambda: network), AxialView.of(labelled.scan)
         seen: dict[int, float] = {}
         for question in draw_questions(labelled, len(card.concepts), seed=number):
-            evidence, concept = (
-                Evidence(encoder, view, question.region, None),
-                card.concepts[question.concept],
-            )
-            pooled = evidence.pool(concept)
-            scores.append(
-                (question.concept, pooled.peak, pooled.share, evidence.sharpness([concept]), question.share)
-            )
+            evidence = Evidence(encoder, view, question.region, None)
+            scores.append(_scores_of(evidence, question))
             seen.update({index: encoded.distance for index, encoded in evidence.slices.items()})
         distances += seen.values()
     return np.array(scores, SCORES), np.array(distances)
+
+
+def _scores_of(evidence: Evidence, question: RegionQuestion) -> tuple[object, ...]:
+    concept = evidence.card.concepts[question.concept]
+    pooled, neighbour_peak = evidence.pool(concept), 1.0
+    if evidence.outlined not in (None, concept):
+        neighbour_peak = max((evidence.interior_peak(concept, i) for i in pooled.slice_peaks), default=0.0)
+    return (
+        question.kind,
+        question.concept,
+        pooled.peak,
+        pooled.share,
+        evidence.sharpness([concept]),
+        question.share,
+        evidence.outlined == concept,
+        neighbour_peak,
+    )

@@ -26,7 +26,7 @@ class Config(Section):
     epochs: int = Field(default=8, ge=1)
     batch_size: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=3e-3, gt=0)
-    weight_decay: float = Field(default=0.05, ge=0)
+    weight_decay: float = Field(default=0.2, ge=0)
 
 
 def read_config(path: Path) -> Config:

@@ -20,6 +20,7 @@ from locvqa_core.datasets.features import CachedTiles
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.training.config import Config
 from locvqa_core.training.losses import glimpse_loss
+from locvqa_core.training.mixing import mix
 
 CHECKPOINT_INTERVAL = timedelta(seconds=10)
 WARM_UP = 0.05
@@ -56,7 +57,8 @@ class Fitting(lightning.LightningModule):
         rate = min(1, (self.done + 1 / self.steps) / WARM_UP) * (1 + math.cos(math.pi * self.done)) / 2
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.config.learning_rate * rate
-        loss = glimpse_loss(self.decoder(batch["features"].float(), batch["tiles"].float()), batch["labels"])
+        batch = mix(batch)
+        loss = glimpse_loss(self.decoder(batch["features"], batch["tiles"]), batch["labels"])
         self._advance(loss.detach())
         return loss
 

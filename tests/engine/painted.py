@@ -11,7 +11,7 @@ from locvqa_core.transforms.preprocessing import Preprocessing
 FAT_HU, FOREIGN_HU = -100, 275
 # A structure's HU, and the logit that it gives its concept.
 LIVER, LEFT_KIDNEY, RIGHT_KIDNEY, FAINT_LIVER = 0, 60, 120, 180
-PAINTS = {LIVER: (0, 6.0), LEFT_KIDNEY: (1, 6.0), RIGHT_KIDNEY: (2, 6.0), FAINT_LIVER: (0, 0.3)}
+PAINTS = {LIVER: (0, 6.0), LEFT_KIDNEY: (1, 6.0), RIGHT_KIDNEY: (2, 6.0), FAINT_LIVER: (0, -0.7)}
 CONCEPTS = ("liver", "left kidney", "right kidney")
 BAND = Band(low=0.15, high=0.85)
 CARD = Card(
@@ -22,7 +22,10 @@ CARD = Card(
     backbone=Backbone(),
     domain=Domain(modality="CT", min_extent_mm=100, max_pixel_mm=4, max_distance=1, max_picture_distance=1),
     calibration=Calibration(
-        presence=dict.fromkeys(CONCEPTS, Sigmoid()), presence_band=BAND, identity_band=BAND
+        presence=dict.fromkeys(CONCEPTS, Sigmoid()),
+        presence_band=BAND,
+        neighbour_limit=0.45,
+        identity_band=BAND,
     ),
     data=Source(),
 )

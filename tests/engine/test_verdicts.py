@@ -89,7 +89,7 @@ def test_unlabelled_tissue_is_not_named_after_its_neighbour(ask, abdomen):
 def test_weak_evidence_is_unsure_and_keeps_the_best_answer(ask, abdomen):
     abdomen[abdomen == LIVER] = FAINT_LIVER
     answer = ask(abdomen, "Is there liver here?", IN_LIVER)
-    assert (answer.text, answer.status) == ("yes", "unsure") and "weak" in answer.reason
+    assert (answer.text, answer.status) == ("no", "unsure") and "weak" in answer.reason
 
 
 @pytest.mark.parametrize("box", [((39, 10, 3), (69, 49, 7)), ((10, 10, 8), (99, 55, 11))])
@@ -97,6 +97,26 @@ def test_evidence_at_the_edge_changes_the_status_and_not_the_probability(ask, ab
     answer = ask(abdomen, "Is there liver here?", box)
     assert answer.status == "unsure" and "edge" in answer.reason
     assert answer.probability == pytest.approx(ask(abdomen, "Is there liver here?", IN_LIVER).probability)
+
+
+@pytest.mark.parametrize(("column", "status"), [(70, "answered"), (80, "unsure")])
+def test_faint_evidence_is_a_neighbour_only_on_the_rim_of_another_outline(
+    monkeypatch, abdomen, column, status
+):
+    outline = abdomen == LEFT_KIDNEY
+    outline[:, 60:63, 87:90] = False
+    abdomen[5, 68:72, column] = FAINT_LIVER
+    (engine, _), scan = painted_engine(monkeypatch), scan_of(abdomen)
+    answer = engine.ask(scan, lv.Region.from_mask(scan, outline), "Is there liver here?")
+    assert (answer.text, answer.status) == ("no", status)
+    boxed = engine.ask(scan, lv.Region.from_box(scan, (70, 60, 2), (89, 79, 8)), "Is there liver here?")
+    assert (boxed.status, boxed.probability) == ("unsure", answer.probability)
+
+
+def test_a_faintly_seen_structure_is_not_disowned(ask, abdomen):
+    abdomen[abdomen == LIVER] = FAINT_LIVER
+    abdomen[:, 15:31, 15:22] = -100
+    assert ask(abdomen, "Is this liver?", IN_LIVER).status == "unsure"
 
 
 def test_a_speck_on_one_of_many_slices_is_unsure(ask):

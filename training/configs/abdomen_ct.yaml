@@ -15,4 +15,4 @@ data:
   licence: >-
     CC BY 4.0 according to the documentation of kaiko-ai/eva. The terms on Synapse itself were not seen.
 tiles: 12800
-epochs: 12
+epochs: 8
