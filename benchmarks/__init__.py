@@ -1,0 +1,1 @@
+"""Timings, as ratios to a yardstick in the same run."""
