@@ -42,7 +42,11 @@ class Planes:
     @property
     def are_on_grid(self) -> bool:
         tolerance = min(0.02 + _ROUNDING_MM / self.mm_per_voxel, 0.25)
-        return self.is_flat and bool(np.abs(self.heights - np.rint(self.heights)).max() <= tolerance)
+        return self.are_within(tolerance)
+
+    def are_within(self, voxels: float) -> bool:
+        """Whether each is that near to one of the scan's own planes."""
+        return self.is_flat and bool(np.abs(self.heights - np.rint(self.heights)).max() <= voxels)
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ def _own_step(planes: Planes, drawn_on: DrawnOn, stated: float | None) -> float 
         return None if planes.are_on_grid else stated
     typical = float(np.mean(gaps[gaps < 1.5 * gaps.min()]))
     step = float(gaps.sum() / np.rint(gaps / typical).sum())
-    if planes.are_on_grid:
+    if planes.are_on_grid or (drawn_on is DrawnOn.THIS_SCAN and not stated and planes.are_within(0.25)):
         # Gaps on the scan's slices are gaps in the region, unless it comes from thicker slices.
         if stated:
             is_thicker = abs(step - stated) < 0.1

@@ -1,6 +1,7 @@
 """An image file's header as a table of frames."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from locvqa_core.io.dicom.records import Kind, SliceSource, Vector
 from locvqa_core.io.dicom.tags import FrameTags, frame_count, nested, number, numbers, tags_by_frame, text
 
 _TOMOGRAPHIC = {"CT", "MR", "PT"}
+# Image types of pages of text, which some scanners store as CT slices, position and all.
+_PAGE = re.compile(r"SCREEN ?SAVE|DOSE[ _-]?(INFO|REPORT)|\bPROT\b")
 
 # What tells apart frames at one position: its name, its functional group, and its classic and enhanced tags.
 DIMENSIONS = (
@@ -127,9 +130,9 @@ def _kind(tags: FrameTags, source: SliceSource, has_geometry: bool) -> Kind:
     is_colour = photometric == "PALETTE COLOR" or dataset.get("SamplesPerPixel") == 3
     is_capture = f"{sop_class}.".startswith(f"{uid.SecondaryCaptureImageStorage}.")  # Or its multi-frame kin.
     is_measured = dataset.BitsAllocated > 8 and (has_geometry or (source.slope, source.intercept) != (1, 0))
-    is_picture = (
-        is_colour or modality == "US" or "SCREEN SAVE" in image_type or (is_capture and not is_measured)
-    )
+    is_page = bool(_PAGE.search(image_type))
+    is_picture = is_colour or modality == "US" or is_page or (is_capture and not is_measured)
+    is_slice = modality in _TOMOGRAPHIC and has_geometry and not (is_picture or is_capture)
     is_localizer = "LOCALIZER" in image_type
     burned_in = text(dataset, "BurnedInAnnotation").upper()
     return Kind(
@@ -143,8 +146,7 @@ def _kind(tags: FrameTags, source: SliceSource, has_geometry: bool) -> Kind:
         is_picture=is_picture,
         inverted=photometric == "MONOCHROME1",
         is_localizer=is_localizer,
-        may_show_text=burned_in == "YES"
-        or (burned_in != "NO" and (is_picture or is_capture or modality not in _TOMOGRAPHIC)),
+        may_show_text=burned_in == "YES" or is_page or (burned_in != "NO" and not is_slice),
         refusal=_refusal(dataset, image_type, modality in _TOMOGRAPHIC and not (has_geometry or is_picture)),
     )
 

@@ -39,7 +39,8 @@ def _region(name: str, items: list[Dataset], scan: Scan, drawn_on: DrawnOn) -> R
     closed = [
         _points(item) for item in items if text(item, "ContourGeometricType").upper().startswith("CLOSED")
     ]
-    closed = [points for points in closed if len(points) > 2]
+    # By the even-odd rule, a contour that was saved twice would erase itself.
+    closed = list({points.tobytes(): points for points in closed if len(points) > 2}.values())
     if not closed:
         raise InputError(f"The region '{name}' has only points or open lines, which enclose nothing.")
     contours = flatten(name, closed, scan)

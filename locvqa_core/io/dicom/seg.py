@@ -89,8 +89,7 @@ def _by_position(
     )
     centre = scan_axes @ np.where(np.arange(3) == axis, 0, np.array(scan.shape_zyx[::-1]) / 2) + scan_origin
     planes = Planes((origins - centre) @ normal / rise_mm[axis], axis, abs(rise_mm[axis]), bool(is_flat))
-    stated_mm = number(patches[0].tags.within("PixelMeasuresSequence"), "SpacingBetweenSlices")
-    layers = layers_of(name, planes, drawn_on, abs(stated_mm) if stated_mm else None)
+    layers = layers_of(name, planes, drawn_on, _stated_step_mm(patches[0].tags, drawn_on))
     require_slices(name, planes, layers, scan)
     # On the scan's own slices, follow its axis, which a gantry tilt turns away from the normal.
     upward = scan_axes[:, axis] if planes.are_on_grid else normal * rise_mm[axis]
@@ -102,6 +101,14 @@ def _by_position(
     offsets[:, 0] = layers.indices
     mask, start = _assembled(patches, offsets)
     return place(name, mask, shifted(affine, start), scan)
+
+
+def _stated_step_mm(tags: FrameTags, drawn_on: DrawnOn) -> float | None:
+    """On this scan, a spacing of several thicknesses is only that of the frames that were not omitted."""
+    measures = tags.within("PixelMeasuresSequence")
+    spacing = abs(number(measures, "SpacingBetweenSlices") or 0)
+    is_sparse = spacing > 1.9 * (number(measures, "SliceThickness") or spacing)
+    return None if is_sparse and drawn_on is DrawnOn.THIS_SCAN else spacing or None
 
 
 def _by_source_image(name: str, patches: list[_Patch], scan: Scan) -> Region:

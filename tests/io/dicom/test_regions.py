@@ -89,6 +89,18 @@ def test_a_seg_from_a_coarser_series_keeps_its_volume(scan, read):
     assert by_slice(read(seg, scan)[0]) == dict.fromkeys(range(1, 7), 48)
 
 
+def test_thin_seg_frames_far_apart_on_this_series_are_not_thickened(scan, read):
+    tags = {"ReferencedSeriesSequence": [item(SeriesInstanceUID=SERIES_UID)]}
+    seg = segmentation([BLOB] * 2, [(0, 0, 4), (0, 0, 10)], step=6, tags=tags)
+    seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SliceThickness = 2
+    assert by_slice(read(seg, scan)[0]) == {2: 12, 5: 12}
+
+
+def test_a_contour_saved_twice_does_not_erase_its_slice(scan, read):
+    (region,) = read(structure_set({"a": [square(1, 2, 2), square(1, 2, 4), square(1, 2, 4)]}), scan)
+    assert by_slice(region) == {1: 4, 2: 4}
+
+
 def test_a_seg_on_a_radiograph_goes_by_the_image_that_it_references(tmp_path, read):
     radiograph = image(BLOB, Modality="CR", FrameOfReferenceUID=None)
     seg = segmentation([BLOB], [(0, 0, 0)])
@@ -112,6 +124,7 @@ def test_contours_land_on_their_slices_with_exact_holes(scan, read):
     [
         ([2, 8, 14], None, range(9)),  # from a series with thicker slices
         ([2, 8, 14], SERIES_UID, [1, 4, 7]),  # on this series, skipping slices
+        ([2.3, 8.3, 14.3], SERIES_UID, [1, 4, 7]),  # the same, a little off their centres
         ([3.5, 6.5, 9.5], None, [1, 2, 3, 4, 5]),  # between this series' slices
         (np.arange(3.2, 8.5, 0.5), None, [2, 3, 4]),  # from thinner slices
     ],
