@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from locvqa_core.batch.jobs import Job, Request, Result, Settings
-from locvqa_core.batch.privacy import Redactor, patient_identifiers
+from locvqa_core.batch.privacy import HIDDEN, Redactor, patient_identifiers
 from locvqa_core.engine.answer import Answer, Status
 from locvqa_core.engine.engine import Engine, load
 from locvqa_core.engine.glimpses import Glimpses
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from locvqa_core.reports.dicom_sr import Finding
 
 _LABEL_MAP = "A label map, not a scan. Pair it with its scan in a manifest."
-_NO_REGION = "{region} stands for a segment's name, but this scan has no region file."
+_NO_REGION = "{region} stands for a segment's name, but no region file is paired with this scan."
+_HIDDEN_NAME = "The segment's name may identify the patient. Name the segment or mask after its structure."
 _ENCLOSES_NOTHING = re.compile(r"' is empty|encloses? nothing")
 
 # An engine serves one thread, and a Dask worker may have several.
@@ -84,8 +85,10 @@ class _ScanSession:
                 self._ask_about(None, request)
                 continue
             path = request.region_file.paths[0]
-            redactor = Redactor(patient_identifiers(self._job.stack), path)
+            images = [self._job.stack.slices[0].path] if self._job.stack else []
+            redactor = Redactor(region_file=path)
             try:
+                redactor = Redactor(patient_identifiers(*images, path), path)
                 segments = pick_segments(read_segments(path, self._scan), request.segment)
             except Exception as error:
                 self._add(request, reason=redactor.reason(error))
@@ -126,8 +129,8 @@ class _ScanSession:
             self._findings.append((region, answers))
 
     def _answer(self, region: Region | None, question: str) -> Answer:
-        if region is None and REGION_PLACEHOLDER.search(question):
-            return Answer(question, Status.DECLINED, reason=_NO_REGION)
+        if REGION_PLACEHOLDER.search(question) and (region is None or HIDDEN in region.name):
+            return Answer(question, Status.DECLINED, reason=_HIDDEN_NAME if region else _NO_REGION)
         return self._engine.ask(self._scan, region, fill_in_region(question, region.name if region else None))
 
     def _picture(self, region: Region | None, answer: Answer) -> bytes | None:
@@ -159,7 +162,7 @@ class _ScanSession:
             )
             self._add(Request(()), reason=reason)
             return {}
-        is_plain_uid = re.fullmatch(r"\d[\d.]{1,62}\d(:\d+)?", stack.id)
+        is_plain_uid = re.fullmatch(r"\d[\d.]{1,62}\d(:\w+)*", stack.id)
         folder = stack.id.replace(":", "-") if is_plain_uid else digest(stack.id)
         return {f"{folder}/{name}": content for name, content in files.items()}
 
@@ -175,11 +178,13 @@ class _ScanSession:
 
 
 def _is_label_map(scan: Scan) -> bool:
-    """Small whole numbers, few of them or in flat patches. A scan of any kind has noise."""
-    voxels = scan.array
-    if scan.is_colour or voxels.min() < 0 or voxels.max() > 255:
+    """Whole numbers, few of them or in flat patches. A scan of any kind has noise."""
+    if scan.is_colour:
         return False
-    changes = sum(np.count_nonzero(np.diff(plane.astype(np.int16))) for plane in voxels)
-    is_whole = voxels.dtype.kind != "f" or all((plane == plane.round()).all() for plane in voxels)
-    values = {value for plane in voxels for value in np.unique(plane)} if is_whole else set()
-    return bool(is_whole and (len(values) <= 16 or changes <= 0.3 * np.count_nonzero(voxels)))
+    values: set[float] = set()
+    for plane in scan.array:
+        values.update(np.unique(plane).tolist())
+        if len(values) > 256 or not all(value >= 0 and value % 1 == 0 for value in values):
+            return False
+    changes = sum(np.count_nonzero(plane[:, 1:] != plane[:, :-1]) for plane in scan.array)
+    return bool(len(values) <= 16 or changes <= 0.3 * np.count_nonzero(scan.array))

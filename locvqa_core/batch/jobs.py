@@ -84,7 +84,9 @@ class Job:
         if (stack := self.stack) is not None:
             fields["modality"] = stack.kind.modality
             if stack.id != stack.series_uid:
-                fields["stack"] = ": ".join(filter(None, [stack.id.rpartition(":")[2], stack.label]))
+                fields["stack"] = ": ".join(
+                    filter(None, [stack.id.removeprefix(f"{stack.series_uid}:"), stack.label])
+                )
         return Row(self.scan.name, **fields)
 
 

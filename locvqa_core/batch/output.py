@@ -70,6 +70,11 @@ def check_output(out: Path, folder: Path, lists: list[Path], overwrite: bool) ->
     for name, path in itertools.product(_OUTPUTS, [folder, *lists]):
         if path.resolve().is_relative_to(out.resolve() / name):
             raise InputError(f"The input {path} is where this run would write. Choose another --out.")
+    if (out / EARLIER).exists() and not (out / _STATE).is_dir():
+        # Later runs would take it for their own, and pass over the scans in it.
+        raise InputError(
+            f"{out} has a folder '{EARLIER}', which is a name for results. Choose another --out."
+        )
     is_used = _owner(out) or any((out / name).exists() for name in _OUTPUTS)
     if is_used and _owner(out) != digest(folder) and not overwrite:
         raise InputError(

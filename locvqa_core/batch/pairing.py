@@ -43,10 +43,9 @@ def skip_reason(stack: Stack) -> str | None:
     """Why a stack is not asked about unless a region file refers to it."""
     if stack.kind.is_localizer:
         return "A scout (localizer)."
-    is_capture = "Secondary Capture" in UID(stack.kind.sop_class_uid).name or (
-        stack.kind.is_picture and stack.kind.modality in ("CT", "MR", "PT")
-    )
-    if stack.is_set_aside or (is_capture and stack.affine is None):
+    is_capture = "Secondary Capture" in UID(stack.kind.sop_class_uid).name and stack.affine is None
+    is_screen = stack.kind.is_picture and stack.kind.modality in ("CT", "MR", "PT")
+    if stack.is_set_aside or is_capture or is_screen:
         return "A secondary capture, such as a dose report. To ask about it, list it in a manifest."
     return None
 

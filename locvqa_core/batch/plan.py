@@ -1,6 +1,6 @@
 """Deciding from headers alone what a batch will ask."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -65,7 +65,7 @@ def plan_manifest(entries: Sequence[Entry], folder: Path, filters: Filters) -> P
     listing_of = lru_cache(maxsize=64)(lambda path: list_dicom(path, is_output))
     region_input = cache(lambda path: _region_input(path, folder))
     items: list[Job | Settled] = []
-    jobs: dict[str, tuple[Job, dict[tuple[Path | None, str | None], list[str]]]] = {}
+    jobs: dict[str, tuple[Job, int, dict[tuple[Path | None, str | None], list[str]]]] = {}
     for entry in entries:
         try:
             if format_of(entry.scan) is Format.DICOM:
@@ -79,9 +79,14 @@ def plan_manifest(entries: Sequence[Entry], folder: Path, filters: Filters) -> P
             items.append(_settled(coded(entry.scan, folder), ERROR, f"Manifest line {entry.line}: {reason}"))
             continue
         if passes:
-            _, asked = jobs.setdefault(job.slot, (job, defaultdict(list)))
+            *_, asked = jobs.setdefault(job.slot, (job, entry.line, defaultdict(list)))
             asked[entry.region, entry.segment] += entry.questions
-    for job, asked in jobs.values():
+    uses = Counter(job.stack.id for job, _, _ in jobs.values() if job.stack)
+    for job, line, asked in jobs.values():
+        if job.series and job.stack and uses[job.stack.id] > 1:
+            # Images of one series, listed file by file, would share a name and an SR file.
+            stack = replace(job.stack, id=f"{job.stack.id}:line{line}")
+            job = replace(job, series=replace(job.series, stacks=(stack,)))
         requests = tuple(
             Request(tuple(dict.fromkeys(questions)), region_input(path) if path else None, segment)
             for (path, segment), questions in asked.items()
@@ -106,7 +111,7 @@ def _dicom_items(
             requests[fits[0].id].append(Request(questions, source, note=note))
         elif fits or not best:
             row = Row(file.series_uid or source.name, modality=file.modality, region_source=source.name)
-            yield Settled(source, replace(row, reason=_unpaired(fits)))
+            yield Settled(source, replace(row, reason=_unpaired(fits, listing)))
     for series, stack in stacks:
         if stack.id in wanted:
             job = _stack_job(series, stack, tuple(requests.get(stack.id, [Request(questions)])))
@@ -114,12 +119,15 @@ def _dicom_items(
             yield Settled(job.scan, job.row(status=SKIPPED, reason=reason)) if reason else job
 
 
-def _unpaired(fits: Sequence[Stack]) -> str:
+def _unpaired(fits: Sequence[Stack], listing: Listing) -> str:
     if not fits:
         return "The region file belongs to no series in the folder. Add the series that it was drawn on."
     names = ", ".join(stack.id for stack in fits[:5]) + (", ..." if len(fits) > 5 else "")
+    uids = {stack.series_uid for stack in fits}
+    cause = next((series.ambiguity for series in listing.series if {series.uid} == uids), None)
+    because = f", as its series has {cause}" if cause else ""
     return (
-        f"The region file fits {len(fits)} series or stacks equally ({names}). "
+        f"The region file fits {len(fits)} series or stacks equally ({names}){because}. "
         "Choose one with a filter such as --series, or pair them in a manifest."
     )
 

@@ -3,14 +3,15 @@
 import hashlib
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from locvqa_core.batch.jobs import Input
 from locvqa_core.errors import InputError
-from locvqa_core.io.dicom.files import read_dataset
-from locvqa_core.io.dicom.records import Stack
+from locvqa_core.io.dicom.files import is_dicom, read_dataset
+from locvqa_core.io.dicom.tags import text
 from locvqa_core.io.failures import FileError, reading
 from locvqa_core.io.segments import name_from_file
 from locvqa_core.questions.vocabulary import concept_name, snomed_code
@@ -20,7 +21,9 @@ _GENERIC_WORD = re.compile(
     r"\b(tumou?r|lesion|nodule|mass|cyst|mask|labels?|seg|segment|segmentation|region|roi|[gcp]tv|body)"
     r"( ?\d{1,3})?\b"
 )
-_SHORTEST_IDENTIFIER = 3
+_SHORTEST_IDENTIFIER = re.compile(r".{3}|[^\W\d_]{2}")
+_WORD_EDGE = r"(?:(?<![^\W\d_])|(?![^\W\d_])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
 
 
 def coded(path: Path, folder: Path) -> Input:
@@ -33,16 +36,29 @@ def coded(path: Path, folder: Path) -> Input:
     return Input(f"file-{code.hexdigest()[:12]}", (path,))
 
 
-def patient_identifiers(stack: Stack | None) -> tuple[str, ...]:
-    """The parts of the patient's name, the ID and the birth date."""
-    if stack is None:
-        return ()
-    with reading(stack.slices[0].path, "DICOM"):
-        header = read_dataset(stack.slices[0].path, stop_before_pixels=True)
-        name, *others = (
-            str(header.get(key) or "") for key in ("PatientName", "PatientID", "PatientBirthDate")
-        )
-    return (*others, *re.split(r"[\^=\s,]+", name))
+def patient_identifiers(*paths: Path) -> tuple[str, ...]:
+    """The names, numbers and birth date in those files that are DICOM, as people write them."""
+    found: list[str] = []
+    for path in paths:
+        with reading(path, "DICOM"):
+            if not is_dicom(path):
+                continue
+            header = read_dataset(path, stop_before_pixels=True)
+            words = re.split(r"[\^=\s,]+", text(header, "PatientName"))
+            # A pseudonym such as LUNG1-001 stays whole, or it would hide anatomy.
+            found += words + [
+                part for word in words if not re.search(r"\d", word) for part in re.split("[-_']", word)
+            ]
+            for number in (text(header, "PatientID"), text(header, "AccessionNumber")):
+                found += [number, *re.findall(r"[1-9]\d{3,}", number)]
+            found += _date_spellings(text(header, "PatientBirthDate"))
+    return tuple(found)
+
+
+def _date_spellings(date: str) -> list[str]:
+    year, month, day = date[:4], date[4:6], date[6:]
+    orders = [(year, month, day), (day, month, year), (month, day, year)] if day else []
+    return [mark.join(order) for order in orders for mark in ("", ".", "-", "/", "_")]
 
 
 @dataclass(frozen=True)
@@ -55,14 +71,14 @@ class Redactor:
     def name(self, name: str) -> str:
         if _is_harmless(name):
             return name
-        for identifier in sorted(self._sensitive(), key=len, reverse=True):
-            whole_word = rf"(?<![^\W\d_]){re.escape(identifier)}(?![^\W\d_])"
-            name = re.sub(whole_word, HIDDEN, name, flags=re.IGNORECASE)
-        return name
+        bare = hidden = _without_accents(name)
+        for identifier in sorted(self._sensitive(), key=lambda word: (-len(word), word)):
+            hidden = re.sub(rf"{_WORD_EDGE}(?i:{re.escape(identifier)}){_WORD_EDGE}", HIDDEN, hidden)
+        return name if hidden == bare else hidden
 
-    def message(self, text: str) -> str:
+    def message(self, message: str) -> str:
         """Messages quote the segment names that they mention."""
-        return re.sub(r"(?<!\w)'.+?'(?!\w)", lambda quoted: f"'{self.name(quoted[0][1:-1])}'", text)
+        return re.sub(r"(?<!\w)'.+?'(?!\w)", lambda quoted: f"'{self.name(quoted[0][1:-1])}'", message)
 
     def reason(self, error: Exception) -> str:
         """Only our own messages are known to hold no path or patient data."""
@@ -72,11 +88,20 @@ class Redactor:
             return "There was not enough memory. Run again with fewer --workers."
         return f"Unexpected {type(error).__name__}. `locvqa ask` on this input gives the details."
 
-    def _sensitive(self) -> list[str]:
+    def _sensitive(self) -> set[str]:
         words = list(self.identifiers)
         if self.region_file is not None:
             words.append(name_from_file(self.region_file))
-        return [word for word in words if len(word) >= _SHORTEST_IDENTIFIER and not _is_harmless(word)]
+        words = [word for word in words if _SHORTEST_IDENTIFIER.match(word) and not _is_harmless(word)]
+        return {
+            _without_accents(form) for word in words for form in (word, word.lower().translate(_SPELLED_OUT))
+        }
+
+
+def _without_accents(name: str) -> str:
+    return "".join(
+        letter for letter in unicodedata.normalize("NFD", name) if not unicodedata.combining(letter)
+    )
 
 
 def _is_harmless(name: str) -> bool:

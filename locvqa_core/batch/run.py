@@ -14,6 +14,7 @@ from locvqa_core.batch.plan import Plan
 from locvqa_core.batch.workers import default_worker_count, run_locally, run_on_cluster
 from locvqa_core.reports.tables import Row, write_answers_csv, write_answers_jsonl, write_csv
 
+_KEY_COLUMNS = ("series", "stack", "path", "description")
 _CRASHED = "The worker died on this scan, again and again. It is damaged, or needs more memory than is free."
 
 
@@ -55,7 +56,7 @@ def publish(plan: Plan, settings: Settings, out: output.Output) -> Counter[str]:
     """Write every output from the journal, and count the rows by status."""
     journal = out.journal
     counts = Counter(row.status for row in all_rows(plan, journal))
-    out.write(output.KEY, lambda path: write_csv(path, ["series", "path", "description"], _key(plan)))
+    out.write(output.KEY, lambda path: write_csv(path, _KEY_COLUMNS, _key(plan)))
     out.write(output.JSONL, lambda path: write_answers_jsonl(path, all_rows(plan, journal)))
     out.write(output.CSV, lambda path: write_answers_csv(path, all_rows(plan, journal)))
     if settings.html:
@@ -75,8 +76,9 @@ def _illustrated_rows(plan: Plan, journal: Journal) -> Iterator[tuple[Row, bytes
     yield from ((settled.row, None) for settled in plan.settled)
 
 
-def _key(plan: Plan) -> list[tuple[str, str, str]]:
-    inputs = [each for job in plan.jobs for each in job.inputs] + [settled.input for settled in plan.settled]
-    return list(
-        dict.fromkeys((each.name, str(path), each.description) for each in inputs for path in each.paths)
-    )
+def _key(plan: Plan) -> list[tuple[str, str | None, str, str]]:
+    inputs = [(job.scan, job.row().stack) for job in plan.jobs]
+    inputs += [(region_file, None) for job in plan.jobs for region_file in job.inputs[1:]]
+    inputs += [(settled.input, settled.row.stack) for settled in plan.settled]
+    rows = ((each.name, stack, str(path), each.description) for each, stack in inputs for path in each.paths)
+    return list(dict.fromkeys(rows))

@@ -104,7 +104,7 @@ def run_on_cluster(
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Run `pip install 'locvqa[cluster]'`.") from None
+        raise InputError('--scheduler needs Dask. Run `pip install ".[cluster]"` in the checkout.') from None
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:

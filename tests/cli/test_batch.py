@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import nibabel
+import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
@@ -15,6 +17,7 @@ from tests.batch.studies import (
     save,
     table,
     write_contours,
+    write_nifti,
     write_nifti_pair,
     write_series,
     write_study,
@@ -264,3 +267,54 @@ def test_bad_options_stop_the_run_before_it_writes(pacs, out, args, cause):
     write_series(pacs, "1.1")
     outcome = locvqa("batch", pacs, "--out", out, *args)
     assert outcome.status == 1 and cause in outcome.err and not out.exists()
+
+
+@pytest.mark.parametrize("last_word", ["CT_SOM5 PROT", "DOSE_INFO", "SCREEN SAVE"])
+def test_a_dose_page_stored_as_a_ct_slice_is_skipped_and_never_shown(pacs, out, tmp_path, last_word):
+    write_series(
+        pacs, "1.1", heights=[0], ImageType=["DERIVED", "SECONDARY", last_word], BurnedInAnnotation="NO"
+    )
+    batch(pacs, out, "-q", MEAN)
+    assert columns(out, "status") == [("skipped",)]
+    (tmp_path / "list.csv").write_text("scan\nIM1\n")
+    batch(pacs, out, "-q", MEAN, "--manifest", tmp_path / "list.csv", "--html")
+    assert columns(out, "status") == [("answered",)]
+    assert "<img" not in (out / "report.html").read_text("utf-8")
+
+
+def test_images_of_one_series_listed_singly_keep_their_own_rows_and_reports(pacs, out, tmp_path):
+    write_series(pacs, "1.1", hu=40)
+    (tmp_path / "list.csv").write_text("scan\nIM4\nIM3\n")
+    assert batch(pacs, out, "-q", MEAN, "--manifest", tmp_path / "list.csv", "--sr").status == 0
+    assert columns(out, "stack", "value") == [("line2", "40.0"), ("line3", "41.0")]
+    assert f"1.1,line3,{pacs / 'IM3'}," in (out / "key.csv").read_text("utf-8")
+    assert sorted(path.parent.name for path in out.rglob("sr.dcm")) == ["1.1-line2", "1.1-line3"]
+
+
+def test_contours_on_a_series_with_a_gap_name_the_gap_as_the_cause(pacs, out):
+    write_series(pacs, "1.1", heights=(0, 5, 10, 20, 25, 30))
+    write_contours(pacs / "rt", "1.1.999", "1.1")
+    assert batch(pacs, out, "-q", VOLUME).status == 1
+    assert "slices may be missing" in table(out)[-1]["reason"]
+
+
+def test_a_label_map_with_large_values_is_not_taken_for_a_scan(pacs, out):
+    write_nifti(pacs / "atlas.nii", np.arange(1000, 1004, dtype=np.int16).repeat(48).reshape(4, 6, 8))
+    batch(pacs, out, "-q", MEAN)
+    assert columns(out, "status") == [("skipped",)]
+
+
+def test_a_users_folder_named_earlier_is_not_taken_for_results(pacs):
+    write_study(pacs / "earlier", "1.1")
+    outcome = batch(pacs, pacs, "-q", VOLUME, "--overwrite")
+    assert outcome.status == 1 and "'earlier'" in outcome.err
+
+
+def test_a_region_files_own_patient_is_hidden_on_a_converted_scan(pacs, out, tmp_path):
+    voxels = np.random.default_rng(0).integers(-1000, 500, (4, 16, 24), np.int16)
+    write_contours(pacs / "rt", "1.9", squares=[("GTV Testa", 2, 5)])
+    nibabel.save(nibabel.Nifti1Image(voxels.T, np.diag([-2, -2, 5, 1])), pacs / "ct.nii")
+    (tmp_path / "list.csv").write_text("scan,region\nct.nii,rt\n")
+    batch(pacs, out, "-q", VOLUME, "Is this {region}?", "--manifest", tmp_path / "list.csv")
+    assert columns(out, "region", "status") == [("GTV [hidden]", "answered"), ("GTV [hidden]", "declined")]
+    assert "may identify the patient" in table(out)[1]["reason"]
