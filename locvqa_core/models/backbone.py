@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from locvqa_core.errors import InputError
@@ -23,18 +24,24 @@ class Encoder(nn.Module):
 
     def __init__(self, backbone: Backbone, tile_pixels: int) -> None:
         super().__init__()
-        if not timm.is_model(backbone.name):
-            raise InputError(f"timm has no backbone '{backbone.name}'. Check its name, or upgrade timm.")
+        if not backbone.name.startswith("vit_") or backbone.name not in timm.list_pretrained(backbone.name):
+            raise InputError(
+                f"timm has no vision transformer '{backbone.name}'. Check its name, or upgrade timm."
+            )
         overlay = {"file": str(find_weights(backbone))}
-        self.vit: Any = timm.create_model(
-            backbone.name, pretrained=True, pretrained_cfg_overlay=overlay, img_size=tile_pixels
+        vit = cast(
+            VisionTransformer,
+            timm.create_model(
+                backbone.name, pretrained=True, pretrained_cfg_overlay=overlay, img_size=tile_pixels
+            ),
         )
-        if max(backbone.blocks) >= len(self.vit.blocks):
-            raise InputError(f"'{backbone.name}' has only {len(self.vit.blocks)} blocks. Choose among those.")
-        self.blocks = sorted(set(backbone.blocks))
-        self.channels: int = self.vit.embed_dim * len(self.blocks)
+        if max(backbone.blocks) >= len(vit.blocks):
+            raise InputError(f"'{backbone.name}' has only {len(vit.blocks)} blocks. Choose among those.")
+        self.vit, self.blocks = vit, sorted(set(backbone.blocks))
+        self.channels = vit.embed_dim * len(self.blocks)
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None])
+            values = timm.get_pretrained_cfg_value(backbone.name, name)
+            self.register_buffer(name, torch.tensor(values)[:, None, None])
         self.requires_grad_(False).eval()
 
     def forward(self, tiles: Tensor) -> Tensor:
@@ -42,7 +49,7 @@ class Encoder(nn.Module):
         maps = self.vit.forward_intermediates(
             (tiles - self.mean) / self.std, self.blocks, norm=True, stop_early=True, intermediates_only=True
         )
-        return torch.cat(maps, dim=1)
+        return torch.cat(cast(list[Tensor], maps), dim=1)
 
 
 def find_weights(backbone: Backbone) -> Path:

@@ -14,7 +14,7 @@ from locvqa_core.datasets.features import SHARD_TILES, FeatureCache, read_tensor
 from locvqa_core.models.card import Domain
 from locvqa_core.models.domain import DomainCheck, describe
 
-DOMAIN_SHARDS = 400
+DOMAIN_SHARDS = 250
 LEAST_EXTENT_SHARE = 0.6
 REFORMAT_LIMIT_MM = 4.0
 
@@ -30,6 +30,11 @@ def fill_cache(cache: FeatureCache, cases: Sequence[Case], tiles: int, deadline:
             cache.build(case, draw)
         if path.exists():
             shards.append(path)
+    if len(shards) < len(wanted):
+        print(
+            f"There was time for {len(shards) * SHARD_TILES} of {len(wanted) * SHARD_TILES} tiles.",
+            flush=True,
+        )
     return shards
 
 
