@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -41,6 +42,8 @@ def _app(**settings: Any) -> typer.Typer:
 
 def _run(app: typer.Typer) -> None:
     """Bad input ends in one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # redirected output on Windows is not UTF-8
     try:
         app()
     except (InputError, OSError) as error:

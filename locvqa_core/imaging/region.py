@@ -1,12 +1,14 @@
 """A set of a scan's voxels, stored as a tight crop and its offset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.scan import Index3, Scan
+
+MAX_RADIUS_MM = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +88,19 @@ class Region:
         """The voxels between two corners, both included, given as (x, y, z) indices."""
         corners_zyx = np.array([corner_xyz, opposite_xyz], float)[:, ::-1]
         start, stop = _clip(scan, corners_zyx.min(0), corners_zyx.max(0), name)
-        return cls.from_crop(scan, np.broadcast_to(True, stop - start), start.tolist(), name)
+        region = cls.from_crop(scan, np.broadcast_to(True, stop - start), start.tolist(), name)
+        drawn = np.ceil(corners_zyx.max(0)) + 1 - np.floor(corners_zyx.min(0))
+        return replace(region, fraction_off_scan=float(1 - np.prod((stop - start) / drawn)))
 
     @classmethod
     def from_sphere(
         cls, scan: Scan, centre_xyz: Sequence[float], radius_mm: float, name: str = "sphere"
     ) -> "Region":
         """The voxels whose centres lie within `radius_mm` of an (x, y, z) index."""
-        if not 0 < radius_mm < np.inf:
-            raise InputError(f"A sphere's radius must be a positive number of mm, not {radius_mm}.")
+        if not 0 < radius_mm <= MAX_RADIUS_MM:
+            raise InputError(
+                f"A sphere's radius must be above 0 and at most {MAX_RADIUS_MM} mm, not {radius_mm}."
+            )
         mm_from_xyz = _millimetre_axes(scan)
         reach_zyx = radius_mm * np.linalg.norm(np.linalg.inv(mm_from_xyz), axis=1)[::-1]
         centre_zyx = np.array(centre_xyz, float)[::-1]
@@ -104,7 +110,8 @@ class Region:
         # The tolerance keeps voxels exactly on the surface inside, whatever the storage order.
         limit = radius_mm**2 * (1 + 1e-6)
         crop = np.stack([((in_plane_mm + step * mm_from_xyz[:, 2]) ** 2).sum(-1) <= limit for step in z])
-        return cls.from_crop(scan, crop, start.tolist(), name)
+        region = cls.from_crop(scan, crop, start.tolist(), name)
+        return replace(region, fraction_off_scan=_ball_off_scan(scan, centre_zyx, radius_mm, mm_from_xyz))
 
 
 def bounding_box(mask: np.ndarray) -> tuple[slice, ...] | None:
@@ -125,6 +132,17 @@ def _clip(scan: Scan, low_zyx: np.ndarray, high_zyx: np.ndarray, name: str) -> t
     if not (start < stop).all():
         raise _off_scan(scan, name)
     return start.astype(int), stop.astype(int)
+
+
+def _ball_off_scan(scan: Scan, centre_zyx: np.ndarray, radius_mm: float, mm_from_xyz: np.ndarray) -> float:
+    """Sampled, since the part off the scan may be too large to count. A lone slice cuts nothing off."""
+    steps = np.linspace(-1, 1, 15)
+    ball = np.stack(np.meshgrid(steps, steps, steps), -1).reshape(-1, 3)
+    offsets_xyz = radius_mm * ball[np.linalg.norm(ball, axis=1) <= 1] @ np.linalg.inv(mm_from_xyz).T
+    axes = np.array(scan.shape_zyx) > 1
+    # A voxel is missing only once the ball reaches the first centre beyond the scan.
+    points = (centre_zyx + offsets_xyz[:, ::-1])[:, axes]
+    return float(((points <= -1) | (points >= np.array(scan.shape_zyx)[axes])).any(axis=1).mean())
 
 
 def _millimetre_axes(scan: Scan) -> np.ndarray:

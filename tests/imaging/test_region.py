@@ -51,3 +51,14 @@ def test_a_sphere_is_round_in_the_patient(affine, radius_mm):
 def test_an_unusable_mask_is_refused_with_its_cause(mask, cause):
     with pytest.raises(InputError, match=cause):
         Region.from_mask(SCAN, mask)
+
+
+def test_boxes_and_spheres_know_how_much_of_them_was_cut_off():
+    scan, lone_slice = (Scan.from_array(np.zeros((slices, 40, 40)), np.eye(4)) for slices in (40, 1))
+    assert Region.from_box(scan, (0, 0, 0), (39, 39, 39)).fraction_off_scan == 0
+    assert Region.from_box(scan, (30, 0, 0), (49, 9, 9)).fraction_off_scan == 0.5
+    assert Region.from_sphere(scan, (10, 10, 10), 10).fraction_off_scan == 0
+    assert Region.from_sphere(scan, (0, 20, 20), 15).fraction_off_scan == pytest.approx(0.45, abs=0.05)
+    assert Region.from_sphere(lone_slice, (20, 20, 0), 15).fraction_off_scan == 0
+    with pytest.raises(InputError, match="radius"):
+        Region.from_sphere(scan, (0, 0, 0), 1e300)
