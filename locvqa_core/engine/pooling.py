@@ -80,7 +80,7 @@ class Evidence:
     def outlined(self) -> str | None:
         """The concept whose glimpse has the region's shape, judged on a few slices. Never a box."""
         sample = list(self.slices)[:: 1 + len(self.slices) // OUTLINE_SLICES]
-        if all(self.masks[index].values.all() for index in sample):
+        if self.is_box or not sample:
             return None
         drawn = sum(np.count_nonzero(self.masks[index].values) for index in sample)
         dice = {}
@@ -125,6 +125,11 @@ class Evidence:
 
     def name_of(self, concept: str) -> str:
         return concept if self.region.scan.affine is not None else without_side(concept)
+
+    @property
+    def is_box(self) -> bool:
+        """Or several boxes, one above the other."""
+        return self.voxel_count == sum(mask.values.size for mask in self.masks.values())
 
     @property
     def covers_slices(self) -> bool:

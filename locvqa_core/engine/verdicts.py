@@ -77,20 +77,15 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
     groups = _nameable_groups(evidence)
     shares = {name: evidence.share(concepts) for name, concepts in groups.items()}
     findings = {name: any_of([find(evidence, c) for c in concepts]) for name, concepts in groups.items()}
-    ranked = sorted(groups, key=lambda name: -shares[name])
-    named = [n for n in ranked if findings[n].is_yes and (not findings[n].doubt or shares[n] >= MINOR_SHARE)]
-    possible = [name for name in ranked if name not in named and findings[name].is_yes]
+    seen = sorted((name for name in groups if findings[name].is_yes), key=lambda name: -shares[name])
+    named = [name for name in seen if not findings[name].doubt or shares[name] >= MINOR_SHARE]
+    possible = [name for name in seen if name not in named]
     listing = ", ".join(f"{name} ({_percent(shares[name])})" for name in named)
-    known = evidence.share(evidence.card.concepts)
     if not named:
-        text, finding = NOTHING_KNOWN, negate(_mostly(evidence, evidence.card.concepts))
-        weak = any(each.doubt == WEAK for each in findings.values())
-        finding = replace(finding, doubt=finding.doubt or (WEAK if weak else None))
-    elif known < MINOR_SHARE and not evidence.covers_slices:
-        text, finding = (
-            f"mostly {NOTHING_KNOWN}; also {listing}",
-            negate(_mostly(evidence, evidence.card.concepts)),
-        )
+        text, finding = NOTHING_KNOWN, _nothing_known(evidence)
+    elif _is_mostly_unknown(evidence, sum(shares[name] for name in named)):
+        text = f"mostly {NOTHING_KNOWN}; also {listing}"
+        finding = negate(_mostly(evidence, evidence.card.concepts))
     elif (mostly := _mostly(evidence, groups[named[0]])).is_yes and not mostly.doubt:
         text, finding = listing, mostly
     else:
@@ -104,6 +99,22 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
         detail=f"Possibly also, or bordering it: {', '.join(possible)}." if possible else None,
         shares=tuple((name, shares[name]) for name in named),
     )
+
+
+def _nothing_known(evidence: Evidence) -> Finding:
+    finding = negate(_mostly(evidence, evidence.card.concepts))
+    for concept in evidence.card.concepts:
+        each = find(evidence, concept)
+        if each.doubt == WEAK and (each.is_yes or evidence.generous_share([concept]) > MINOR_SHARE):
+            return replace(finding, doubt=WEAK)
+    return finding
+
+
+def _is_mostly_unknown(evidence: Evidence, named_share: float) -> bool:
+    """A drawn shape means the thing inside it, whereas a box is expected to take in fat and air."""
+    if evidence.covers_slices or evidence.outlined:
+        return False
+    return named_share < (MINOR_SHARE if evidence.is_box else 0.5)
 
 
 def _side(evidence: Evidence, query: Query) -> Verdict:

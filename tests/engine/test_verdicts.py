@@ -145,3 +145,11 @@ def test_a_region_that_was_cut_off_gets_no_firm_no(monkeypatch, abdomen):
     region = replace(lv.Region.from_box(scan, *IN_FAT), fraction_off_scan=0.4)
     answer = painted_engine(monkeypatch)[0].ask(scan, region, "Is there liver here?")
     assert answer.status == "unsure" and "outside the scan" in answer.reason
+
+
+def test_a_drawn_shape_is_not_named_after_a_minor_part_of_it(monkeypatch, abdomen):
+    scan = scan_of(abdomen)
+    answer = painted_engine(monkeypatch)[0].ask(
+        scan, lv.Region.from_sphere(scan, (41, 30, 5), 14), "What is this?"
+    )
+    assert answer.text.startswith("mostly none of the structures I know; also liver (3")
