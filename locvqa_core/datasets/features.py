@@ -20,7 +20,7 @@ from locvqa_core.transforms.axial import AxialView
 from locvqa_core.transforms.preprocessing import Canvas, Preprocessing
 
 SHARD_TILES = 20
-RECIPE = 1  # raise it when sampling, preprocessing or augmentation code changes what a shard holds
+RECIPE = 2  # raise it when sampling, preprocessing or augmentation code changes what a shard holds
 
 
 @dataclass

@@ -84,11 +84,24 @@ class Evidence:
             return None
         drawn = sum(np.count_nonzero(self.masks[index].values) for index in sample)
         dice = {}
-        for number, concept in enumerate(self.card.concepts):
-            seen = sum(p.values.sum() for i in sample for p in self.slices[i].patches.get(number, ()))
-            dice[concept] = 2 * sum(p.values.sum() for _, p in self._inside(concept, sample)) / (drawn + seen)
+        for concept in self.card.concepts:
+            inside = sum(float(patch.values.sum()) for _, patch in self._inside(concept, sample))
+            dice[concept] = 2 * inside / (drawn + self._seen(concept, sample))
         best = max(dice, key=dice.__getitem__)
         return best if dice[best] >= OUTLINE_DICE else None
+
+    def encloses(self, concept: str) -> bool:
+        """Whether the region is a drawn shape around most of what is seen of a concept on its slices."""
+        inside = self.pool(concept).share * self.voxel_count
+        return (
+            not self.is_box
+            and self.pool(concept).peak > FAINT
+            and inside > self._seen(concept, self.slices) / 2
+        )
+
+    def _seen(self, concept: str, indices: Iterable[int]) -> float:
+        number = self.card.concepts.index(concept)
+        return sum(float(p.values.sum()) for i in indices for p in self.slices[i].patches.get(number, ()))
 
     def sharpness(self, concepts: Sequence[str]) -> float:
         """1 where the glimpses are 0 or 1 throughout the region, 0 where they are a half."""

@@ -12,6 +12,7 @@ SLIVER_SHARE = 0.1
 OUTLINE_SLIVER_SHARE = 0.35
 LONG_MM = 40.0
 AGREEMENT_MM = 5.0
+AGREEMENT_PROBABILITY = 0.92
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
     slice_mm = evidence.canvas.view.slice_mm or 0.0
     if slices * slice_mm > LONG_MM:
         step = max(1, round(AGREEMENT_MM / slice_mm))
-        if not any({index - step, index + step} <= firm for index in firm):
+        sure = _slices_above(evidence, concept, max(high, AGREEMENT_PROBABILITY))
+        if not any({index - step, index + step} <= sure for index in sure):
             return ISOLATED
     return None
 

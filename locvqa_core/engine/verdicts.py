@@ -12,7 +12,9 @@ from locvqa_core.questions.vocabulary import side_of
 
 NOT_A_DIAGNOSIS = "Naming a structure does not mean that it is normal."
 NOTHING_KNOWN = "none of the structures I know"
+PARTLY = "The structure is clearly seen in only part of the region."
 MINOR_SHARE = 0.25
+TRACE_SHARE = 0.02
 SURE_SHARE = 0.9
 MIDLINE_MM = 15.0
 CUT_BODY_MIDLINE_MM = 60.0
@@ -48,9 +50,8 @@ def _presence(evidence: Evidence, query: Query) -> Verdict:
 def _identity(evidence: Evidence, query: Query) -> Verdict:
     share = evidence.share(_concepts(query))
     finding = _mostly(evidence, _concepts(query))
-    # The model often finds only part of a small structure, which must not disown a correct outline.
-    if not finding.is_yes and evidence.generous_share(_concepts(query)) > 0.5:
-        finding = replace(finding, doubt=WEAK)
+    if not finding.is_yes and _may_be_all_of(evidence, _concepts(query)):
+        finding = replace(finding, doubt=finding.doubt or PARTLY)
     verdict = _yes_or_no(evidence, query, finding)
     return replace(
         verdict, detail=f"{query.targets[0].name.capitalize()} fills about {_percent(share)} of it."
@@ -80,10 +81,13 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
     seen = sorted((name for name in groups if findings[name].is_yes), key=lambda name: -shares[name])
     named = [name for name in seen if not findings[name].doubt or shares[name] >= MINOR_SHARE]
     possible = [name for name in seen if name not in named]
-    listing = ", ".join(f"{name} ({_percent(shares[name])})" for name in named)
+    listing = ", ".join(f"{name} ({_percent(shares[name], is_present=True)})" for name in named)
+    is_minor = _is_mostly_unknown(evidence, sum(shares[name] for name in named))
     if not named:
         text, finding = NOTHING_KNOWN, _nothing_known(evidence)
-    elif _is_mostly_unknown(evidence, sum(shares[name] for name in named)):
+    elif is_minor and not evidence.is_box and _may_be_all_of(evidence, groups[named[0]]):
+        text, finding = listing, replace(findings[named[0]], doubt=PARTLY)
+    elif is_minor:
         text = f"mostly {NOTHING_KNOWN}; also {listing}"
         finding = negate(_mostly(evidence, evidence.card.concepts))
     elif (mostly := _mostly(evidence, groups[named[0]])).is_yes and not mostly.doubt:
@@ -98,6 +102,18 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
         found=bool(named),
         detail=f"Possibly also, or bordering it: {', '.join(possible)}." if possible else None,
         shares=tuple((name, shares[name]) for name in named),
+    )
+
+
+def _may_be_all_of(evidence: Evidence, concepts: Sequence[str]) -> bool:
+    """The model often finds only part of a small structure, which must not disown a correct outline."""
+    if evidence.generous_share(concepts) > 0.5:
+        return True
+    is_something_else = evidence.outlined not in (None, *concepts)
+    return (
+        not is_something_else
+        and evidence.share(concepts) > TRACE_SHARE
+        and any(map(evidence.encloses, concepts))
     )
 
 
@@ -190,8 +206,8 @@ def _strongest_first(evidence: Evidence, concepts: Sequence[str]) -> tuple[str, 
     return tuple(sorted(concepts, key=lambda concept: -evidence.pool(concept).peak))
 
 
-def _percent(share: float) -> str:
-    return "under 1%" if 0.0005 < share < 0.005 else f"{share:.0%}"
+def _percent(share: float, is_present: bool = False) -> str:
+    return "under 1%" if share < 0.005 and (is_present or share > 0.0005) else f"{share:.0%}"
 
 
 _JUDGES: dict[Intent, Callable[[Evidence, Query], Verdict]] = {

@@ -47,18 +47,19 @@ def calibrate(card: Card, network: Network, scans: Iterable[LabelledScan]) -> Ca
 
 def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibration:
     present, mostly = scores["true_share"] > 0, scores["true_share"] > 0.5
-    pooled = fit_sigmoid(scores["peak"], present, Sigmoid(), shrinkage=0.1)
+    # Absent questions are all "no" and loose outlines all "yes": neither says how likely a score is.
+    mixed = ~np.isin(scores["kind"], [Kind.LOOSE, Kind.ABSENT])
+    pooled = fit_sigmoid(scores["peak"][mixed], present[mixed], Sigmoid(), shrinkage=0.1)
     # Few patients cannot pin down a map for each concept, so each is drawn towards the common one.
     presence = [
         fit_sigmoid(scores["peak"][own], present[own], pooled, SHRINKAGE)
-        for own in (scores["concept"] == number for number in range(len(concepts)))
+        for own in (mixed & (scores["concept"] == number) for number in range(len(concepts)))
     ]
     probabilities, neighbour_probabilities = (
         np.array([presence[score["concept"]](score[column]) for score in scores])
         for column in ("peak", "neighbour_peak")
     )
-    # The engine doubts whole organs and absent questions by rules of their own.
-    drawn = ~np.isin(scores["kind"], [Kind.ORGAN, Kind.LOOSE, Kind.ABSENT])
+    drawn = mixed & (scores["kind"] != Kind.ORGAN)  # the engine doubts outlines by rules of their own
     band = fit_band(probabilities[drawn], present[drawn])
     bordering = (neighbour_probabilities < band.low) & (probabilities >= band.low)
     neighbour = _threshold(1 - probabilities[bordering], ~present[bordering], LEAST_DECISIVE_NEIGHBOUR)

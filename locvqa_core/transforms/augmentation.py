@@ -66,14 +66,18 @@ class RandMassd(RandSliced):
     """An unlabelled soft-tissue mass, so that being round and solid does not make something an organ."""
 
     def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        free = (image > AIR) & ~ndimage.binary_dilation(label > 0, iterations=2)
-        if not free.any():
+        body = ndimage.binary_erosion(ndimage.binary_fill_holes(image > AIR), iterations=4)  # lungs too
+        gap_pixels = ndimage.distance_transform_edt(label == 0)
+        free = body & (gap_pixels > self.R.uniform(0, 2))
+        # A mass is most easily taken for an organ where it lies against one, or in the lung above one.
+        mimicking = free & ((gap_pixels < 12) | (image <= AIR))
+        places = np.argwhere(mimicking if mimicking.any() and self.R.rand() < 0.7 else free)
+        if not len(places):
             return image, label
-        places = np.argwhere(free)
         distance_mm = self.distances_mm(image.shape, places[self.R.randint(len(places))])
-        mass = free & (distance_mm < self.R.uniform(12, 55) * (1 + 0.15 * self._texture(image.shape, 12)))
-        mass_hu = self.R.uniform(15, 90) + self.R.uniform(0, 20) * self._texture(image.shape, 4)
-        mass_hu += self.R.uniform(4, 12) * self._texture(image.shape, 0.5)
+        mass = free & (distance_mm < self.R.uniform(10, 60) * (1 + 0.15 * self._texture(image.shape, 12)))
+        mass_hu = self.R.uniform(15, 75) + self.R.uniform(0, 15) * self._texture(image.shape, 4)
+        mass_hu += self.R.uniform(3, 30) * self._texture(image.shape, 0.5)
         low, high = self.preprocessing.window_hu
         weight = ndimage.gaussian_filter(mass.astype(np.float32), 0.8)
         return image * (1 - weight) + (mass_hu - low) / (high - low) * weight, label
@@ -112,7 +116,7 @@ def training_transforms(preprocessing: Preprocessing) -> transforms.Compose:
         [
             Preprocessd(),
             RandContrastPhased(preprocessing, prob=0.4),
-            RandMassd(preprocessing, prob=0.15),
+            RandMassd(preprocessing, prob=0.4),
             RandFieldOfViewd(preprocessing, prob=0.1),
             RandTiled(size, margin=size // 4),
             transforms.ToTensord(BOTH, dtype=torch.float32, track_meta=False),

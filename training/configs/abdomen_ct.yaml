@@ -6,6 +6,7 @@ limits:
   - It learned from portal-venous scans of one hospital, clipped to -125..275 HU. Unenhanced and arterial appearances were only simulated.
   - Bowel, bone, heart, lung and bladder were not labelled, and cannot be asked about.
   - The portal and splenic veins are one structure.
+  - A mass that lies where an organ could be is sometimes named as that organ.
   - Children, transplants, situs inversus and large post-operative changes were not tested.
 data:
   credit: >-
@@ -14,5 +15,5 @@ data:
     clipped, cropped and resampled to 256x256.
   licence: >-
     CC BY 4.0 according to the documentation of kaiko-ai/eva. The terms on Synapse itself were not seen.
-tiles: 12800
-epochs: 8
+tiles: 8000
+epochs: 9
