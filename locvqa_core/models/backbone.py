@@ -42,6 +42,10 @@ class Encoder(nn.Module):
         for name in ("mean", "std"):
             values = timm.get_pretrained_cfg_value(backbone.name, name)
             self.register_buffer(name, torch.tensor(values)[:, None, None])
+        for parent in list(vit.blocks.modules()):
+            for name, child in parent.named_children():
+                if isinstance(child, nn.Linear):
+                    setattr(parent, name, PointwiseLinear(child))
         self.requires_grad_(False).eval()
 
     def forward(self, tiles: Tensor) -> Tensor:
@@ -50,6 +54,24 @@ class Encoder(nn.Module):
             (tiles - self.mean) / self.std, self.blocks, norm=True, stop_early=True, intermediates_only=True
         )
         return torch.cat(cast(list[Tensor], maps), dim=1)
+
+
+class PointwiseLinear(nn.Module):
+    """A linear layer that runs as a 1x1 convolution on the CPU.
+
+    PyTorch gives products to MKL and convolutions to oneDNN, which is nearly twice as fast on AMD processors.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if not tokens.is_cpu:
+            return self.linear(tokens)
+        image = tokens[:, None].permute(0, 3, 1, 2)
+        mixed = nn.functional.conv2d(image, self.linear.weight[:, :, None, None], self.linear.bias)
+        return mixed.permute(0, 2, 3, 1)[:, 0]
 
 
 def find_weights(backbone: Backbone) -> Path:

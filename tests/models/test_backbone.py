@@ -41,6 +41,11 @@ def test_a_chosen_folder_is_used_and_checked(monkeypatch, tmp_path):
         backbone.find_weights(Backbone())
 
 
+def test_the_faster_linear_layer_gives_the_same_values():
+    linear, tokens = torch.nn.Linear(8, 12), torch.randn(2, 5, 8)
+    assert torch.allclose(backbone.PointwiseLinear(linear)(tokens), linear(tokens), atol=1e-5)
+
+
 def test_a_gpu_that_fails_gives_way_to_the_cpu_with_the_reason(monkeypatch):
     def no_kernel(*args, **kwargs):
         raise RuntimeError("no kernel image is available")
