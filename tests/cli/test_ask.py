@@ -36,7 +36,7 @@ def test_several_questions_may_follow_one_flag_or_each_their_own(args):
     ("region", "volume_ml"),
     [
         (["--box", "0,0,0,4,4,1"], 1.0),
-        (["--box", "-3", "0", "0", "4", "4", "1"], 1.0),
+        (["--box", "0", "0", "0", "4", "4", "1"], 1.0),
         (["--sphere", "5", "5", "1", "5"], 0.46),
         (["--region", "rt.dcm", "--segment", "spleen"], 0.16),
     ],
@@ -44,6 +44,11 @@ def test_several_questions_may_follow_one_flag_or_each_their_own(args):
 def test_regions_come_from_boxes_spheres_and_segments(region, volume_ml):
     (answer,) = answers("ct", *region, "-q", VOLUME)
     assert (answer["value"], answer["unit"]) == (pytest.approx(volume_ml), "mL")
+
+
+def test_a_box_partly_off_the_scan_gets_no_volume():
+    (answer,) = answers("ct", "--box", "-3", "0", "0", "4", "4", "1", "-q", VOLUME)
+    assert (answer["status"], answer["value"]) == ("declined", None) and "outside" in answer["reason"]
 
 
 def test_each_segment_is_answered_under_its_own_name_and_an_empty_one_is_mentioned():
