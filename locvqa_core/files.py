@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from locvqa_core.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -17,6 +19,18 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(out: Path, lock: Path) -> Iterator[None]:
+    """Refuse a second run on the same output. The system releases the lock if a run is killed."""
+    from filelock import FileLock, Timeout  # it brings in asyncio, which `locvqa --help` can do without
+
+    try:
+        with FileLock(lock, timeout=0):
+            yield
+    except Timeout:
+        raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from None
 
 
 def sha256_of(path: Path) -> str:

@@ -7,11 +7,9 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from locvqa_core.batch.journal import Journal
 from locvqa_core.errors import InputError
-from locvqa_core.files import digest, replacing, sha256_of
+from locvqa_core.files import digest, replacing, sha256_of, sole_writer
 
 CSV, JSONL, KEY, HTML, DICOM = "answers.csv", "answers.jsonl", "key.csv", "report.html", "sr-and-seg"
 EARLIER = "earlier"
@@ -85,18 +83,15 @@ def check_output(out: Path, folder: Path, lists: list[Path], overwrite: bool) ->
 
 @contextmanager
 def open_output(out: Path, folder: Path, overwrite: bool) -> Iterator[Output]:
-    """Holds a lock, which the system releases if the run is killed."""
     state = out / _STATE
     state.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(state / "lock", timeout=0):
+        with sole_writer(out, state / "lock"):
             if _owner(out) != digest(folder):
                 (state / "journal.sqlite").unlink(missing_ok=True)
                 (state / "owner").write_text(digest(folder), "ascii")
             with closing(Journal(state / "journal.sqlite")) as journal:
                 yield Output(out, journal, overwrite)
-    except Timeout:
-        raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from None
     except sqlite3.DatabaseError as error:
         raise InputError(
             f"The record of finished work cannot be used ({error}). Check that the disk is not full; "

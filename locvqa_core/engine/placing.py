@@ -16,8 +16,7 @@ def glimpses_of(evidence: Evidence, concepts: Sequence[str]) -> Glimpses:
     view = evidence.canvas.view
     maps = []
     for concept in concepts:
-        number = evidence.card.concepts.index(concept)
-        patches = [(i, patch) for i, s in evidence.slices.items() for patch in s.patches.get(number, ())]
+        patches = list(evidence.patches(concept, evidence.slices))
         peak_zyx = view.offset_in_scan(evidence.pool(concept).peak_index)
         pieces = _Pieces(view, patches, peak_zyx)
         maps.append(Glimpse(evidence.name_of(concept), peak_zyx, pieces.block, pieces.slice))

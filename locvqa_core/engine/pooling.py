@@ -100,8 +100,7 @@ class Evidence:
         )
 
     def _seen(self, concept: str, indices: Iterable[int]) -> float:
-        number = self.card.concepts.index(concept)
-        return sum(float(p.values.sum()) for i in indices for p in self.slices[i].patches.get(number, ()))
+        return sum(float(patch.values.sum()) for _, patch in self.patches(concept, indices))
 
     def sharpness(self, concepts: Sequence[str]) -> float:
         """1 where the glimpses are 0 or 1 throughout the region, 0 where they are a half."""
@@ -149,13 +148,16 @@ class Evidence:
         _, rows, columns = self.canvas.view.shape
         return self.voxel_count == len(self.masks) * rows * columns
 
-    def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
+    def patches(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
+        """A concept's glimpse on these slices, inside the region or not."""
         number = self.card.concepts.index(concept)
-        for index in indices:
-            for patch in self.slices[index].patches.get(number, ()):
-                if overlap := patch.overlap(self.masks[index]):
-                    part, mask = overlap
-                    yield index, Patch(part.row, part.column, part.values * mask)
+        return ((index, patch) for index in indices for patch in self.slices[index].patches.get(number, ()))
+
+    def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
+        for index, patch in self.patches(concept, indices):
+            if overlap := patch.overlap(self.masks[index]):
+                part, mask = overlap
+                yield index, Patch(part.row, part.column, part.values * mask)
 
     @property
     def _pixel_mm(self) -> np.ndarray:

@@ -15,9 +15,10 @@ LEAST_FAT_SHARE = 0.01
 
 def check_image(view: AxialView, card: Card) -> None:
     scan, domain = view.scan, card.domain
-    if scan.modality not in (None, domain.modality) or scan.is_colour or scan.inverted:
-        kind = scan.modality if scan.modality not in (None, domain.modality) else "in colour or inverted"
-        raise declined(f"This image is {kind}", card)
+    if scan.modality not in (None, domain.modality):
+        raise declined(f"This image is {scan.modality}", card)
+    if scan.is_colour or scan.inverted:
+        raise declined("This image is in colour or inverted", card)
     if view.tilt_degrees > MAX_TILT_DEGREES:
         raise declined(
             f"The slices are {view.tilt_degrees:.0f} degrees from axial; the limit is {MAX_TILT_DEGREES}",

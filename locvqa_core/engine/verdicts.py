@@ -137,7 +137,6 @@ def _side(evidence: Evidence, query: Query) -> Verdict:
     concepts = _concepts(query)
     if not concepts:
         return _side_of_midline(evidence)
-    best = max(concepts, key=lambda concept: evidence.pool(concept).share)
     findings = {concept: find(evidence, concept) for concept in concepts}
     overall = any_of(list(findings.values()))
     if not overall.is_yes:
@@ -147,7 +146,7 @@ def _side(evidence: Evidence, query: Query) -> Verdict:
         verdict = _side_of_midline(evidence)
         doubt = verdict.doubt or overall.doubt or _mostly_doubt(evidence, concepts)
         return replace(verdict, doubt=doubt, concepts=concepts, found=True)
-    present = [concept for concept in concepts if findings[concept].is_yes] or [best]
+    present = [concept for concept in concepts if findings[concept].is_yes]
     finding = all_of([each if each.is_yes else negate(each) for each in findings.values()])
     text = " and ".join(sorted({str(side_of(concept)) for concept in present}))
     return Verdict(text, finding.probability, finding.doubt, _strongest_first(evidence, concepts), found=True)

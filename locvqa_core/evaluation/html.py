@@ -1,10 +1,7 @@
 """The evaluation report: one self-contained page."""
 
-import base64
 import io
-from importlib.resources import files
 
-import jinja2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,14 +11,13 @@ from locvqa_core.datasets.region_questions import BOXES
 from locvqa_core.evaluation.metrics import Figures, is_right, reliability
 from locvqa_core.evaluation.protocol import Results
 from locvqa_core.evaluation.tables import tables
+from locvqa_core.reports.html import report_template
 
 COLOURS = ("#0072b2", "#d55e00")
 
 
 def evaluation_page(title: str, results: Results, figures: Figures) -> str:
-    environment = jinja2.Environment(autoescape=True)
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+    template = report_template("locvqa_core.evaluation")
     return template.render(
         title=title, tables=tables(figures), plots=_plots(results), mistakes=results.mistakes
     )

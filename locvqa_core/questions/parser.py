@@ -1,10 +1,10 @@
 """Turning a question's text into a Query, or declining it."""
 
-import hashlib
 from collections.abc import Sequence
 from itertools import chain, islice, product
 
 from locvqa_core.errors import Declined, InputError
+from locvqa_core.files import digest
 from locvqa_core.questions.advice import as_typed, example_questions, nearest_questions, quoted
 from locvqa_core.questions.grammar import Search, fillers, grammar_words
 from locvqa_core.questions.lexicon import Lexicon
@@ -41,7 +41,7 @@ class Parser:
         self._slips = Slips(self._known)
         self._fillers = fillers() - self._lexicon.words
         entries = sorted({(synonym.words, synonym.concept) for synonym in synonyms})
-        self.fingerprint = hashlib.sha256(repr(entries).encode()).hexdigest()[:16]
+        self.fingerprint = digest(entries)
 
     def suggestions(self) -> list[str]:
         return example_questions(self._concepts)

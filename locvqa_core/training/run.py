@@ -3,12 +3,10 @@
 import math
 import shutil
 import timeit
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import platformdirs
-from filelock import FileLock, Timeout
 
 from locvqa_core.datasets.cases import Dataset
 from locvqa_core.datasets.decathlon import read_decathlon
@@ -18,7 +16,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.evaluation.controls import LocationAtlas
 from locvqa_core.evaluation.metrics import Figures, summarise
 from locvqa_core.evaluation.protocol import run_protocol
-from locvqa_core.files import digest
+from locvqa_core.files import digest, sole_writer
 from locvqa_core.models.card import Calibration, Card, Domain, Sigmoid, Source
 from locvqa_core.models.device import choose_device, training_dtype
 from locvqa_core.models.folder import CARD, WEIGHTS, Model, read_card
@@ -56,13 +54,9 @@ def train(
         return finished
     out.mkdir(parents=True, exist_ok=True)
     state.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(state.with_name(f"{digest(str(out.resolve()))}.lock"), timeout=0):
-            model = _train(dataset, config, budget, device, cache, state, run)
-            model.save(out)
-            shutil.rmtree(state)
-    except Timeout:
-        raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from None
+    with sole_writer(out, state.with_name(f"{digest(str(out.resolve()))}.lock")):
+        _train(dataset, config, budget, device, cache, state, run).save(out)
+        shutil.rmtree(state)
     return read_card(out)
 
 
@@ -145,8 +139,9 @@ def _report(model: Model, dataset: Dataset, budget: Budget, slice_seconds: float
     )
     atlas = LocationAtlas((labelled.labels for _, labelled in known), len(dataset.concepts))
     scans = read_within(dataset.test or dataset.validation, budget.after(0.8), slice_seconds, "Evaluating")
-    concepts: Sequence[str] = dataset.concepts
-    figures = summarise(run_protocol(Engine([model], device), scans, concepts, concepts, atlas))
+    figures = summarise(
+        run_protocol(Engine([model], device), scans, dataset.concepts, dataset.concepts, atlas)
+    )
     return {"split": "test" if dataset.test else "validation", **figures}
 
 
