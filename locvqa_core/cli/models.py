@@ -14,11 +14,8 @@ def models(
     for name in [model] if model else bundled_names():
         card = open_model(name).card
         print(f"{card.name}: {card.description}")
-        print(f"  Structures: {', '.join(card.concepts)}")
-        for kind, figures in card.figures.get("kinds", {}).items():
-            if kind in ("large", "small") and figures["auc"] is not None:
-                patients = f"{card.figures['patients']} {card.figures['split']} patients"
-                print(f"  AUC on {kind} boxes: {figures['auc']:.3f} ({patients})")
+        for line in card.summary():
+            print(f"  {line}")
         for limit in card.limits:
             print(f"  Limit: {limit}")
         print(f"  Training data: {card.data.credit}")

@@ -33,10 +33,14 @@ def train(
         ) from error
     from locvqa_core.evaluation.tables import print_figures
     from locvqa_core.training.budget import Budget
-    from locvqa_core.training.config import Config, read_config
+    from locvqa_core.training.config import Config
+    from locvqa_core.training.kinds import read_config
 
     settings = read_config(config) if config else Config()
     budget = Budget(math.inf if minutes is None else 60 * minutes, started)
     card = run.train(data, out, settings, budget, device=device, cache=cache, overwrite=overwrite)
-    print_figures(card.figures)
+    if card.kind == "glimpse":
+        print_figures(card.figures)
+    else:
+        print(*card.summary(), sep="\n")
     print(f"The model is in {out}")

@@ -1,57 +1,46 @@
-"""One model, ready to be asked."""
+"""What the engine needs of a model, whatever its kind."""
 
 from collections.abc import Callable
-from functools import cached_property
+from pkgutil import resolve_name
+from typing import Protocol
 
-from locvqa_core.engine import scope
-from locvqa_core.engine.answer import Answer, Status
-from locvqa_core.engine.placing import glimpses_of
-from locvqa_core.engine.pooling import Evidence
-from locvqa_core.engine.slices import Network, Progress, SliceEncoder
-from locvqa_core.engine.verdicts import judge
+from locvqa_core.engine.answer import Answer
+from locvqa_core.engine.slices import Progress
 from locvqa_core.imaging.region import Region
+from locvqa_core.models.card import BaseCard
 from locvqa_core.models.folder import Model
 from locvqa_core.questions.parser import Parser
 from locvqa_core.questions.query import Query
-from locvqa_core.transforms.axial import AxialView
 
-# Over many foreign slices a few pass the domain check by chance; they must not carry an answer.
-MIN_FAMILIAR_SLICES = 0.1
+# By name, so that a kind of model costs no import until it is used.
+ANSWERERS = {
+    "glimpse": "locvqa_core.engine.glimpse_answerer:GlimpseAnswerer",
+    "localized-attention": "locvqa_core.engine.localized.answerer:LocalizedAnswerer",
+    "open-questions": "locvqa_core.engine.open_questions.answerer:OpenAnswerer",
+}
 
 
-class Answerer:
-    def __init__(self, model: Model, device_name: Callable[[], str]) -> None:
-        self.model, self.card = model, model.card
-        self.parser = Parser(self.card.concepts)
-        self.encoder = SliceEncoder(self.card, lambda: self.network)
-        self._device_name = device_name
+class Answerer(Protocol):
+    """One model, ready to be asked. Its network loads at the first question that needs it."""
 
-    @cached_property
-    def network(self) -> Network:
-        from locvqa_core.models.network import GlimpseNetwork  # torch takes seconds to import
+    @property
+    def card(self) -> BaseCard: ...
 
-        return GlimpseNetwork(self.card, self.model.weights, self._device_name())
+    @property
+    def parser(self) -> Parser: ...
+
+    def understand(self, question: str) -> Query:
+        """Raises Declined. The engine applies the query's scope, and takes measurements itself."""
 
     def answer(self, region: Region, question: str, query: Query, progress: Progress | None) -> Answer:
-        view = AxialView.of(region.scan)
-        scope.check_image(view, self.card)
-        scope.check_sides(view, query)
-        evidence = Evidence(self.encoder, view, region, progress)
-        if len(evidence.slices) < MIN_FAMILIAR_SLICES * len(evidence.encoded):
-            raise scope.declined("This part of the image is unlike the model's training images", self.card)
-        verdict = judge(evidence, query)
-        doubt = scope.image_doubt(view) or verdict.doubt
-        return Answer(
-            question,
-            Status.UNSURE if doubt else Status.ANSWERED,
-            text=verdict.text,
-            probability=verdict.probability,
-            reason=doubt,
-            understood_as=query.understood_as,
-            value=verdict.percent,
-            unit=None if verdict.percent is None else "%",
-            detail=verdict.detail,
-            model=self.card.name,
-            shares=verdict.shares,
-            glimpses=glimpses_of(evidence, verdict.concepts),
-        )
+        """Raises Declined."""
+
+    def suggestions(self) -> list[str]: ...
+
+    def warm_up(self) -> None: ...
+
+    def forget(self) -> None: ...
+
+
+def answerer_for(model: Model, device_name: Callable[[], str]) -> Answerer:
+    return resolve_name(ANSWERERS[model.card.kind])(model, device_name)

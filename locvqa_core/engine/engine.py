@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from locvqa_core.engine.answer import Answer, Status
-from locvqa_core.engine.answerer import Answerer
+from locvqa_core.engine.answerer import answerer_for
 from locvqa_core.engine.slices import Progress
 from locvqa_core.errors import Declined, InputError
 from locvqa_core.files import digest
 from locvqa_core.imaging.measurements import Quantity, measure
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
-from locvqa_core.models.folder import Model, bundled_names, open_model
+from locvqa_core.models.folder import Model, automatic_names, open_model
 from locvqa_core.questions.query import Query, Scope
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def load(model: str | Path | None = None, device: str = "auto") -> "Engine":
     """An engine for a bundled model's name or a model folder; None picks a bundled model for each scan."""
-    return Engine([open_model(name) for name in (bundled_names() if model is None else [model])], device)
+    return Engine([open_model(name) for name in (automatic_names() if model is None else [model])], device)
 
 
 class Engine:
@@ -39,7 +39,7 @@ class Engine:
         if not models:
             raise InputError("No model was found. Install LocVQA again, or name a model folder.")
         self._wanted_device = device
-        self._answerers = [Answerer(model, lambda: self.device.name) for model in models]
+        self._answerers = [answerer_for(model, lambda: self.device.name) for model in models]
 
     def ask(
         self, scan: Scan, region: Region | None, question: str, progress: Progress | None = None
@@ -53,7 +53,7 @@ class Engine:
         for answerer in self._answerers:
             query = None
             try:
-                query = answerer.parser.parse(question)
+                query = answerer.understand(question)
                 asked = _in_scope(region, query.scope)
                 if query.quantity:
                     return _measured(asked, question, query, query.quantity)
@@ -72,18 +72,17 @@ class Engine:
         return max(refusals, key=lambda refusal: refusal.understood_as is not None)
 
     def suggestions(self) -> list[str]:
-        return list(dict.fromkeys(text for each in self._answerers for text in each.parser.suggestions()))
+        return list(dict.fromkeys(text for each in self._answerers for text in each.suggestions()))
 
     def warm_up(self) -> None:
         """Load the networks and run them once, so that the first question does not wait for it."""
         for answerer in self._answerers:
-            size = answerer.card.preprocessing.tile_pixels
-            answerer.network.look(np.zeros((1, size, size), np.float32))
+            answerer.warm_up()
 
     def forget(self) -> None:
         """Drop all that was computed from scans."""
         for answerer in self._answerers:
-            answerer.encoder.forget()
+            answerer.forget()
 
     @property
     def model_names(self) -> tuple[str, ...]:

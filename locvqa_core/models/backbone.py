@@ -1,21 +1,16 @@
-"""The frozen image encoder, and finding its weights."""
+"""The frozen image encoder."""
 
-import os
 from pathlib import Path
 from typing import cast
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from locvqa_core.errors import InputError
-from locvqa_core.files import sha256_of
 from locvqa_core.models.card import Backbone
-
-FOLDER_VARIABLE = "LOCVQA_BACKBONES"
-WEIGHTS = "model.safetensors"
+from locvqa_core.models.pretrained import find_pretrained
 
 
 class Encoder(nn.Module):
@@ -75,31 +70,4 @@ class PointwiseLinear(nn.Module):
 
 
 def find_weights(backbone: Backbone) -> Path:
-    """From the user's folder if they named one, else from Hugging Face, which is asked only once."""
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        path = Path(folder, backbone.name, WEIGHTS)
-        if not path.is_file():
-            raise InputError(f"The backbone's weights are missing. Copy {_address(backbone)} to {path}.")
-    else:
-        path = _download(backbone)
-    if sha256_of(path) != backbone.sha256:
-        raise InputError(f"{path} is damaged or another version. Replace it with {_address(backbone)}.")
-    return path
-
-
-def _download(backbone: Backbone) -> Path:
-    repository = f"timm/{backbone.name}"
-    cached = try_to_load_from_cache(repository, WEIGHTS, revision=backbone.revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, WEIGHTS, revision=backbone.revision))
-    except Exception as error:  # the hub and its HTTP client share no base class
-        raise InputError(
-            f"The backbone's weights could not be downloaded ({type(error).__name__}). Connect once, or copy "
-            f"{_address(backbone)} to FOLDER/{backbone.name}/{WEIGHTS} and set {FOLDER_VARIABLE}=FOLDER."
-        ) from error
-
-
-def _address(backbone: Backbone) -> str:
-    return f"https://huggingface.co/timm/{backbone.name}/resolve/{backbone.revision}/{WEIGHTS}"
+    return find_pretrained(f"timm/{backbone.name}", backbone.revision, backbone.sha256)

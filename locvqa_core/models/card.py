@@ -1,13 +1,13 @@
 """card.json: what a model is, how it is fed, what it may be asked and how well it did."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from locvqa_core.transforms.preprocessing import Preprocessing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Probability = Annotated[float, Field(ge=0, le=1)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
@@ -85,20 +85,45 @@ class Source(Section):
     licence: str = "not stated"
 
 
-class Card(Section):
-    format_version: Literal[1] = 1
+class BaseCard(Section):
+    """What every kind of model says of itself. A card of format 1 has no `kind`, and is a `Card`."""
+
+    is_automatic: ClassVar[bool] = False  # if bundled, it is tried when the user names no model
+
+    format_version: Literal[1, 2] = 2
+    kind: str
     name: str
     description: str
     limits: tuple[str, ...] = ()
+    data: Source
+    training: dict[str, Any] = {}
+    figures: dict[str, Any] = {}
+    weights_sha256: Sha256 = "0" * 64
+
+    def summary(self) -> list[str]:
+        """What can be asked and how well it was answered, a line each."""
+        raise NotImplementedError
+
+
+class Card(BaseCard):
+    """The default kind: a frozen backbone and one glimpse for each concept."""
+
+    is_automatic: ClassVar[bool] = True
+
+    kind: Literal["glimpse"] = "glimpse"
     concepts: tuple[str, ...] = Field(min_length=1, max_length=255)
     preprocessing: Preprocessing
     backbone: Backbone
     domain: Domain
     calibration: Calibration
-    data: Source
-    training: dict[str, Any] = {}
-    figures: dict[str, Any] = {}
-    weights_sha256: Sha256 = "0" * 64
+
+    def summary(self) -> list[str]:
+        lines = [f"Structures: {', '.join(self.concepts)}"]
+        for kind, figures in self.figures.get("kinds", {}).items():
+            if kind in ("large", "small") and figures["auc"] is not None:
+                patients = f"{self.figures['patients']} {self.figures['split']} patients"
+                lines.append(f"AUC on {kind} boxes: {figures['auc']:.3f} ({patients})")
+        return lines
 
     @model_validator(mode="after")
     def _every_concept_is_calibrated(self) -> "Card":

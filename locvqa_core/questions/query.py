@@ -13,6 +13,7 @@ class Intent(StrEnum):
     SHARE = "share"  # How much of this is X?
     SIDE = "side"  # Which side is this on? With a target: which kidney is this?
     MEASURE = "measure"
+    LEARNED = "learned"  # outside the grammar: the model learned the words from its training questions
 
 
 class Scope(StrEnum):

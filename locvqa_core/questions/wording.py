@@ -31,6 +31,8 @@ def in_standard_words(query: Query) -> str:
         case Intent.MEASURE:
             quantity = f"{query.quantity} value" if query.quantity in _OF_VALUES else query.quantity
             return f"What is the {'size' if query.any_size else quantity} of {place}?"
+        case Intent.LEARNED:
+            return query.understood_as
 
 
 def _name(target: Target) -> str:

@@ -1,53 +1,34 @@
-"""A training run from data set to model folder: cache, fit, calibrate, report."""
+"""A training run from data set to model folder, for any kind of model."""
 
-import math
 import shutil
-import timeit
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 
-from locvqa_core.datasets.cases import Dataset
-from locvqa_core.datasets.decathlon import read_decathlon
-from locvqa_core.datasets.features import SHARD_TILES, FeatureCache
-from locvqa_core.engine.engine import Engine
 from locvqa_core.errors import InputError
-from locvqa_core.evaluation.controls import LocationAtlas
-from locvqa_core.evaluation.metrics import Figures, summarise
-from locvqa_core.evaluation.protocol import run_protocol
 from locvqa_core.files import digest, sole_writer
-from locvqa_core.models.card import Calibration, Card, Domain, Sigmoid, Source
+from locvqa_core.models.card import BaseCard
 from locvqa_core.models.device import choose_device, training_dtype
-from locvqa_core.models.folder import CARD, WEIGHTS, Model, read_card
-from locvqa_core.models.network import GlimpseNetwork, own_weights
-from locvqa_core.training.budget import CACHING_SHARE, Budget, read_within
-from locvqa_core.training.caching import fill_cache, learn_domain
-from locvqa_core.training.calibrate import calibrate
-from locvqa_core.training.config import Config
-from locvqa_core.training.fit import fit
-
-CHECKING_SECONDS_PER_SCAN = 45
+from locvqa_core.models.folder import CARD, WEIGHTS, read_card
+from locvqa_core.training.base_config import BaseConfig
+from locvqa_core.training.budget import Budget
+from locvqa_core.training.kinds import job_for
+from locvqa_core.training.session import Session
 
 
 def train(
     data: Path,
     out: Path,
-    config: Config,
+    config: BaseConfig,
     budget: Budget,
     *,
     device: str = "auto",
     cache: Path | None = None,
     overwrite: bool = False,
-) -> Card:
+) -> BaseCard:
     """Run it again after a kill and it goes on. Checkpoints stay in the cache, outside the model folder."""
-    dataset = read_decathlon(data).split(config.validation_share, config.seed)
-    if dataset.modality != "CT":
-        raise InputError(f"{data} holds {dataset.modality} images. Only CT can be trained on.")
-    splits = [
-        [case.content for case in each] for each in (dataset.training, dataset.validation, dataset.test)
-    ]
-    run = digest(splits, dataset.concepts, config.model_dump_json(), budget.seconds)
+    job = job_for(data, config)
+    run = digest(job.content, config.model_dump_json(), budget.seconds)
     cache = cache or platformdirs.user_cache_path("locvqa")
     state = cache / "runs" / digest(run, str(out.resolve()))
     if not overwrite and (finished := _finished(out, run, is_resuming=state.exists())):
@@ -55,12 +36,15 @@ def train(
     out.mkdir(parents=True, exist_ok=True)
     state.mkdir(parents=True, exist_ok=True)
     with sole_writer(out, state.with_name(f"{digest(str(out.resolve()))}.lock")):
-        _train(dataset, config, budget, device, cache, state, run).save(out)
+        chosen = choose_device(device)
+        dtype = training_dtype(chosen)
+        print(f"On {chosen.name} ({chosen.reason}), in {str(dtype).removeprefix('torch.')}", flush=True)
+        job.train(Session(run, budget, chosen, dtype, cache, state)).save(out)
         shutil.rmtree(state)
     return read_card(out)
 
 
-def _finished(out: Path, run: str, is_resuming: bool) -> Card | None:
+def _finished(out: Path, run: str, is_resuming: bool) -> BaseCard | None:
     if (out / CARD).exists() and (card := read_card(out)).training.get("run") == run:
         return card
     if (out / CARD).exists() or ((out / WEIGHTS).exists() and not is_resuming):
@@ -68,84 +52,3 @@ def _finished(out: Path, run: str, is_resuming: bool) -> Card | None:
             f"{out} holds the model of a different run. Choose another --out, or add --overwrite."
         )
     return None
-
-
-def _train(
-    dataset: Dataset, config: Config, budget: Budget, wanted_device: str, cache: Path, state: Path, run: str
-) -> Model:
-    device = choose_device(wanted_device)
-    dtype = training_dtype(device)
-    print(
-        f"{len(dataset.training)} training, {len(dataset.validation)} validation and {len(dataset.test)} "
-        f"test scans; {device.name} ({device.reason}); {str(dtype).removeprefix('torch.')}",
-        flush=True,
-    )
-    features = FeatureCache(cache / "features", config.backbone, config.preprocessing, device.name, dtype)
-    # A run that was already fitting spends no more time on caching.
-    caching_share = 0 if any(state.iterdir()) and budget.seconds < math.inf else CACHING_SHARE
-    shards = fill_cache(features, dataset.training, config.tiles, budget.after(caching_share))
-    deadline = budget.fitting_deadline(CHECKING_SECONDS_PER_SCAN * len(dataset.validation + dataset.test))
-    decoder, steps = fit(
-        shards,
-        len(dataset.concepts),
-        config,
-        folder=state,
-        deadline=deadline,
-        device=device.name,
-        dtype=dtype,
-    )
-    domain, domain_check = learn_domain(shards, dataset.modality, len(set(config.backbone.blocks)))
-    facts = {"run": run, "steps": steps, "tiles": len(shards) * SHARD_TILES}
-    card = _uncalibrated_card(dataset, config, domain, facts)
-    weights = own_weights(decoder, domain_check)
-    network = GlimpseNetwork(card, weights, device.name)
-    slice_seconds = _slice_seconds(network, config.preprocessing.tile_pixels)
-    scans = read_within(dataset.validation, budget.after(0.5), slice_seconds, "Calibrating")
-    card = calibrate(card, network, (labelled for _, labelled in scans))
-    figures = _report(Model(card, weights), dataset, budget, slice_seconds, device.name)
-    return Model(card.model_copy(update={"figures": figures}), weights)
-
-
-def _uncalibrated_card(dataset: Dataset, config: Config, domain: Domain, facts: dict[str, object]) -> Card:
-    return Card(
-        name=config.name or dataset.name,
-        description=config.description or f"CT like that of the data set '{dataset.name}'",
-        limits=config.limits,
-        concepts=dataset.concepts,
-        preprocessing=config.preprocessing,
-        backbone=config.backbone,
-        domain=domain,
-        calibration=Calibration(presence=dict.fromkeys(dataset.concepts, Sigmoid())),
-        data=config.data
-        or Source(credit=dataset.credit or "not stated", licence=dataset.licence or "not stated"),
-        training={
-            **facts,
-            "patients": len({case.patient for case in dataset.training}),
-            "validation_patients": len({case.patient for case in dataset.validation}),
-            **config.model_dump(
-                include={"validation_share", "seed", "batch_size", "learning_rate", "weight_decay"}
-            ),
-        },
-    )
-
-
-def _report(model: Model, dataset: Dataset, budget: Budget, slice_seconds: float, device: str) -> Figures:
-    """On the test patients. Without any, on those that calibration saw, which flatters the model."""
-    known = read_within(
-        dataset.training + (dataset.validation if dataset.test else ()),
-        budget.after(0.15),
-        1e-9,
-        "Location control",
-    )
-    atlas = LocationAtlas((labelled.labels for _, labelled in known), len(dataset.concepts))
-    scans = read_within(dataset.test or dataset.validation, budget.after(0.8), slice_seconds, "Evaluating")
-    figures = summarise(
-        run_protocol(Engine([model], device), scans, dataset.concepts, dataset.concepts, atlas)
-    )
-    return {"split": "test" if dataset.test else "validation", **figures}
-
-
-def _slice_seconds(network: GlimpseNetwork, tile_pixels: int) -> float:
-    """Outer tiles and a slice's questions cost about as much again as its central tile."""
-    tile = np.zeros((1, tile_pixels, tile_pixels), np.float32)
-    return 0.1 + 2 * min(timeit.repeat(lambda: network.look(tile), number=1, repeat=2))

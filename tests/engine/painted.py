@@ -3,7 +3,7 @@
 import numpy as np
 
 import locvqa_core as lv
-from locvqa_core.engine.answerer import Answerer
+from locvqa_core.engine.glimpse_answerer import GlimpseAnswerer
 from locvqa_core.models.card import Backbone, Band, Calibration, Card, Domain, Sigmoid, Source
 from locvqa_core.models.folder import Model
 from locvqa_core.transforms.preprocessing import Preprocessing
@@ -45,7 +45,7 @@ class PaintReader:
 
 def painted_engine(monkeypatch):
     network = PaintReader()
-    monkeypatch.setattr(Answerer, "network", network)
+    monkeypatch.setattr(GlimpseAnswerer, "network", network)
     return lv.Engine([Model(CARD, {})]), network
 
 

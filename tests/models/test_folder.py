@@ -34,7 +34,7 @@ def test_a_saved_model_opens_unchanged(folder, tmp_path):
         (lambda folder: cut_short(folder / "weights.safetensors"), "damaged"),
         (lambda folder: cut_short(folder / "card.json"), "not valid JSON"),
         (lambda folder: (folder / "card.json").write_text("[]"), "not valid"),
-        (lambda folder: edit_card(folder, format_version=2), "Upgrade"),
+        (lambda folder: edit_card(folder, format_version=99), "Upgrade"),
         (lambda folder: edit_card(folder, concepts=["liver"]), "calibration"),
         (lambda folder: edit_card(folder, backbone={"name": "../elsewhere"}), "backbone.name"),
     ],

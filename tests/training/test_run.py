@@ -16,7 +16,8 @@ from locvqa_core.models.card import Backbone
 from locvqa_core.models.folder import read_card
 from locvqa_core.training import fit
 from locvqa_core.training.budget import Budget, read_within
-from locvqa_core.training.config import Config, read_config
+from locvqa_core.training.config import Config
+from locvqa_core.training.kinds import read_config
 from locvqa_core.training.run import train
 from locvqa_core.transforms.preprocessing import Preprocessing
 from tests.datasets.phantoms import SECRET, write_phantoms

@@ -1,0 +1,38 @@
+"""What a kind of model is given to train with, and what it gives back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import torch
+
+from locvqa_core.models.device import Device
+from locvqa_core.models.folder import Model
+from locvqa_core.training.budget import Budget
+
+
+@dataclass(frozen=True)
+class Session:
+    """Attributes:
+
+    run: Names the data and settings. The card must hold it as `training["run"]`.
+    cache: Shared by all runs.
+    state: This run's own checkpoints. It outlives a kill, and goes once the model is saved.
+    """
+
+    run: str
+    budget: Budget
+    device: Device
+    dtype: torch.dtype
+    cache: Path
+    state: Path
+
+
+class Job(Protocol):
+    """Made from a data folder and a config, both of which it checks."""
+
+    @property
+    def content(self) -> object:
+        """All of the data that decides the model, with a stable `repr`."""
+
+    def train(self, session: Session) -> Model: ...

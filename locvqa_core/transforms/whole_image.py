@@ -1,0 +1,33 @@
+"""A whole slice as the RGB picture that the papers' models take, and a region on their grid of cells."""
+
+import numpy as np
+from PIL import Image
+
+from locvqa_core.imaging.scan import Scan
+
+BRIGHT_PERCENTILE = 99.5
+
+
+def as_picture(scan: Scan, values: np.ndarray, window: tuple[float, float] | None = None) -> np.ndarray:
+    """One slice of `scan` as uint8 [row, column, 3]. Measured values take `window`, or their own range."""
+    if scan.is_picture or scan.is_colour:
+        low, high = 0.0, max(255.0, float(values.max()))
+    else:
+        low, high = window or (float(values.min()), float(np.percentile(values, BRIGHT_PERCENTILE)))
+    shown = np.clip((values.astype(np.float32) - low) / max(high - low, 1e-9), 0, 1)
+    picture = np.rint(255 * (1 - shown if scan.inverted else shown)).astype(np.uint8)
+    return picture if scan.is_colour else np.repeat(picture[..., None], 3, axis=2)
+
+
+def resized(picture: np.ndarray, pixels: int) -> np.ndarray:
+    """Stretched to a square, so that no part of the image is cut off."""
+    return np.array(Image.fromarray(picture).resize((pixels, pixels), Image.Resampling.BILINEAR))
+
+
+def covered_cells(mask: np.ndarray, cells: int) -> np.ndarray:
+    """bool [cells, cells]: true where the mask covers any part of a cell, so that no region vanishes."""
+    for _ in range(2):
+        size, edges = len(mask), np.arange(cells + 1)
+        starts, stops = edges[:-1] * size // cells, -(-edges[1:] * size // cells)
+        mask = np.stack([mask[a:b].any(axis=0) for a, b in zip(starts, stops, strict=True)]).T
+    return mask
