@@ -1,6 +1,6 @@
 """Handing a concept's evidence out as a glimpse in the scan's own axes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,22 +11,29 @@ from locvqa_core.engine.pooling import Evidence
 from locvqa_core.imaging.scan import Index3
 from locvqa_core.transforms.axial import AxialView
 
+Patches = Callable[[], list[tuple[int, Patch]]]
+
 
 def glimpses_of(evidence: Evidence, concepts: Sequence[str]) -> Glimpses:
     view = evidence.canvas.view
     maps = []
     for concept in concepts:
         patches = list(evidence.patches(concept, evidence.slices))
-        peak_zyx = view.offset_in_scan(evidence.pool(concept).peak_index)
-        pieces = _Pieces(view, patches, peak_zyx)
-        maps.append(Glimpse(evidence.name_of(concept), peak_zyx, pieces.block, pieces.slice))
+        peak_index = evidence.pool(concept).peak_index
+        maps.append(glimpse_from_patches(evidence.name_of(concept), view, patches.copy, peak_index))
     return Glimpses(tuple(maps), view.scan.shape_zyx)
+
+
+def glimpse_from_patches(name: str, view: AxialView, patches: Patches, peak_index: Index3) -> Glimpse:
+    """`patches` gives rectangles of the view with their slices. It is called only if the map is wanted."""
+    pieces = _Pieces(view, patches, view.offset_in_scan(peak_index))
+    return Glimpse(name, pieces.peak_zyx, pieces.block, pieces.slice)
 
 
 @dataclass(frozen=True, eq=False)
 class _Pieces:
     view: AxialView
-    patches: list[tuple[int, Patch]]
+    patches: Patches
     peak_zyx: Index3
 
     def block(self) -> Block:
@@ -49,7 +56,7 @@ class _Pieces:
                 view.turn_back(p.values[None]),
                 view.offset_in_scan((index, p.row, p.column), (1, *p.values.shape)),
             )
-            for index, p in self.patches
+            for index, p in self.patches()
         ]
 
 

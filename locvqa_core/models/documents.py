@@ -12,17 +12,17 @@ Schema = TypeVar("Schema", bound=BaseModel)
 MAX_BYTES = 2**24
 
 
-def read_json(path: Path, schema: type[Schema], remedy: str) -> Schema:
+def read_json(path: Path, schema: type[Schema], remedy: str, max_bytes: int = MAX_BYTES) -> Schema:
     try:
-        content = json.loads(read_limited(path))
+        content = json.loads(read_limited(path, max_bytes))
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). {remedy}") from error
     return validate(content, schema, path, remedy)
 
 
-def read_limited(path: Path) -> bytes:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the right file.")
+def read_limited(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is larger than {max_bytes >> 20} MB. Check that it is the right file.")
     return path.read_bytes()
 
 

@@ -1,0 +1,178 @@
+"""The layout of DME-VQA, RIS-VQA and INSEGCAT-VQA: images/{train,val,test} beside qa/*_qa.json."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from PIL import Image, ImageDraw
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel, model_validator
+
+from locvqa_core.errors import InputError
+from locvqa_core.files import digest, sha256_of
+from locvqa_core.models.card import Source
+from locvqa_core.models.documents import read_json
+from locvqa_core.models.localized.card import Pictures, Shape
+from locvqa_core.questions.vocabulary import concept_name
+from locvqa_core.transforms.whole_image import as_picture
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+ABOUT = "about.json"
+MAX_BYTES = 2**28
+MAX_MASK_PIXELS = 8192
+REMEDY = "See docs/localized-attention.md for the layout."
+_PRESENCE = re.compile(r"(?:is|are) there (?:an? |any )?(.+) in (?:this|the) (?:region|image)\W*")
+
+_Side = Annotated[int, Field(ge=1, le=MAX_MASK_PIXELS)]
+_Place = Annotated[int, Field(ge=-MAX_MASK_PIXELS, le=MAX_MASK_PIXELS)]
+
+
+class Record(BaseModel):
+    """One question. The fields from `mask_shape` on are ours; the published sets lack them.
+
+    Attributes:
+        mask_coords: ((top, left), height, width) in a frame of `mask_size` that covers the whole image.
+        case, slice: A digest of the labelled scan that the image came from, and its slice.
+    """
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    image_name: str = Field(pattern=r"^[^/\\:\x00]+$")
+    question: str = Field(pattern=r"\w", max_length=500)
+    question_alt: str = ""
+    question_id: int | str = 0
+    question_type: str = "region"
+    question_object: str = ""
+    mask_coords: tuple[tuple[_Place, _Place], _Side, _Side]
+    mask_size: tuple[_Side, _Side]
+    answer: Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(lambda a: a.strip().lower())]
+    mask_shape: Shape | None = None
+    patient: str | None = None
+    case: str | None = None
+    slice: int | None = None
+
+    @model_validator(mode="after")
+    def _box_meets_the_frame(self) -> "Record":
+        corner, *sides = self.mask_coords
+        if any(not -side < at < size for at, side, size in zip(corner, sides, self.mask_size, strict=True)):
+            raise ValueError("mask_coords lies outside mask_size")
+        return self
+
+    @property
+    def is_about_region(self) -> bool:
+        return self.question_type == "region"
+
+    @property
+    def concept(self) -> str | None:
+        """What a yes/no question looks for in the region or image. DME-VQA's `question_object` does not say."""
+        match = _PRESENCE.fullmatch(self.question.strip().lower())
+        return concept_name(match[1]) if match and self.answer in ("yes", "no") else None
+
+    def mask(self) -> np.ndarray:
+        """bool, of `mask_size`."""
+        return draw_mask(self.mask_coords, self.mask_size, self.mask_shape or "rectangle")
+
+
+class About(BaseModel):
+    """about.json, which `locvqa make-questions` adds to the layout."""
+
+    name: str = "questions"
+    data: Source = Source()
+    pictures: Pictures = Pictures()
+
+
+class _Records(RootModel[list[Record]]):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class QuestionSet:
+    """Every record has its `mask_shape`. The test split may be empty."""
+
+    folder: Path
+    about: About
+    splits: Mapping[Split, tuple[Record, ...]]
+
+    def image_path(self, split: Split, record: Record) -> Path:
+        return self.folder / "images" / split / record.image_name
+
+    def picture(self, split: Split, record: Record) -> np.ndarray:
+        """uint8 [row, column, 3]."""
+        from locvqa_core.io.scans import read_scan  # a run from cached features needs no reader
+
+        scan = read_scan(self.image_path(split, record))
+        return as_picture(scan, scan.slice(0))
+
+    @cached_property
+    def content(self) -> str:
+        """The same wherever the files lie."""
+        records = [[record.model_dump_json() for record in self.splits[split]] for split in SPLITS]
+        return digest(self.about.model_dump_json(), records, list(self._image_digests.values()))
+
+    def refuse_leaks(self) -> None:
+        """Where patients are stated, as in our own sets. The published sets are taken as they are."""
+        split_of: dict[str, Split] = {}
+        for split in SPLITS:
+            for record in self.splits[split]:
+                if record.patient and (first := split_of.setdefault(record.patient, split)) != split:
+                    raise InputError(
+                        f"The patient of {self.image_path(split, record)} is in both {first} and {split}. "
+                        "Keep each patient in one split."
+                    )
+
+    @cached_property
+    def _image_digests(self) -> dict[Path, str]:
+        paths = {self.image_path(split, record): None for split in SPLITS for record in self.splits[split]}
+        return {path: sha256_of(path) for path in paths}
+
+
+def is_question_set(folder: Path) -> bool:
+    return (folder / "qa").is_dir() and (folder / "images").is_dir()
+
+
+def read_question_set(folder: Path) -> QuestionSet:
+    splits = {split: _read_split(folder / "qa" / f"{split}_qa.json", split) for split in SPLITS}
+    # No published field names the shape. DME-VQA alone has ellipses, even for questions about the whole image.
+    is_dme = any(
+        record.question_type in ("grade", "macula") or "ellipse" in record.question_alt
+        for records in splits.values()
+        for record in records
+        if record.mask_shape is None
+    )
+    shape = {"mask_shape": "ellipse" if is_dme else "rectangle"}
+    about = folder / ABOUT
+    questions = QuestionSet(
+        folder,
+        read_json(about, About, REMEDY) if about.is_file() else About(name=folder.resolve().name),
+        {s: tuple(r if r.mask_shape else r.model_copy(update=shape) for r in splits[s]) for s in SPLITS},
+    )
+    for path in {questions.image_path(split, record) for split in SPLITS for record in splits[split]}:
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Restore it, or remove its questions.")
+    questions.refuse_leaks()
+    return questions
+
+
+def draw_mask(coords: tuple[tuple[int, int], int, int], size: tuple[int, int], shape: Shape) -> np.ndarray:
+    (top, left), height, width = coords
+    canvas = Image.new("1", size[::-1])
+    if shape == "ellipse":  # the published ellipses include their box's far edges; rectangles do not
+        ImageDraw.Draw(canvas).ellipse((left, top, left + width, top + height), fill=1)
+    else:
+        ImageDraw.Draw(canvas).rectangle((left, top, left + width - 1, top + height - 1), fill=1)
+    return np.array(canvas)
+
+
+def _read_split(path: Path, split: Split) -> list[Record]:
+    if not path.is_file():
+        if split == "test":
+            return []
+        raise InputError(f"{path} is missing. {REMEDY}")
+    records = read_json(path, _Records, REMEDY, MAX_BYTES).root
+    if not records and split != "test":
+        raise InputError(f"{path} holds no question. Training and validation both need some.")
+    return records
