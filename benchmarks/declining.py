@@ -16,7 +16,7 @@ from scipy import ndimage
 
 import locvqa_core as lv
 from locvqa_core.datasets.cases import LabelledScan
-from locvqa_core.datasets.decathlon import read_decathlon
+from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.models.folder import open_model
 from locvqa_core.transforms.tiles import cut
 
@@ -86,8 +86,8 @@ def main() -> None:
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for group, scan in images(options.slake):
         tallies[group][str(engine.ask(scan, None, QUESTION).status)] += 1
-    sarcoma, random = read_decathlon(options.sarcoma), np.random.default_rng(0)
-    hosts = [case.read() for case in read_decathlon(options.btcv).test]
+    sarcoma, random = read_dataset(options.sarcoma), np.random.default_rng(0)
+    hosts = [case.read() for case in read_dataset(options.btcv).test]
     for mass in (case.read() for case in sarcoma.training + sarcoma.test):
         tallies["Sarcoma masses"][naming(engine, lv.Region.from_mask(mass.scan, mass.labels))] += 1
         tallies["Grafted into abdomens"].update(naming(engine, grafted(mass, host, random)) for host in hosts)

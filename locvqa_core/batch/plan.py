@@ -9,11 +9,11 @@ from pathlib import Path
 from locvqa_core.batch.jobs import Input, Job, Request, Settled
 from locvqa_core.batch.manifest import Entry
 from locvqa_core.batch.output import is_output
-from locvqa_core.batch.pairing import Pairing, skip_reason, without_copies
 from locvqa_core.batch.privacy import Redactor, coded
 from locvqa_core.errors import InputError
 from locvqa_core.io.dicom.headers import read_header
 from locvqa_core.io.dicom.listing import list_dicom
+from locvqa_core.io.dicom.pairing import Pairing, skip_reason, without_copies
 from locvqa_core.io.dicom.reader import choose_stack
 from locvqa_core.io.dicom.records import Listing, Match, RegionFile, Series, Stack
 from locvqa_core.io.formats import Format, format_by_name, format_of

@@ -34,7 +34,7 @@ def evaluate(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Measure a model on labelled scans, beside two controls, and write an HTML report."""
-    from locvqa_core.datasets.decathlon import read_decathlon
+    from locvqa_core.datasets.formats import read_dataset
     from locvqa_core.evaluation.evaluate import evaluate_model
     from locvqa_core.evaluation.html import evaluation_page
     from locvqa_core.evaluation.metrics import summarise
@@ -43,7 +43,7 @@ def evaluate(
 
     if out and out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
-    opened, dataset = open_model(model), read_decathlon(data)
+    opened, dataset = open_model(model), read_dataset(data)
     results = evaluate_model(
         opened, dataset, on_validation=split is Split.VALIDATION, phase=simulate, seed=seed, device=device
     )

@@ -1,11 +1,11 @@
 """Simulated contrast phases, for data sets that hold only portal-venous scans."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from locvqa_core.datasets.cases import LabelledScan
-from locvqa_core.imaging.scan import Scan
 from locvqa_core.questions.vocabulary import without_side
 from locvqa_core.transforms.enhancement import scale_enhancement
 
@@ -33,4 +33,4 @@ def in_phase(labelled: LabelledScan, concepts: Sequence[str], phase: str) -> Lab
     scan = labelled.scan
     slices = zip(scan.array.astype(np.float32), labelled.labels, strict=True)
     changed = np.stack([scale_enhancement(values, labels, gains) for values, labels in slices])
-    return LabelledScan(Scan.from_array(changed, scan.affine, modality=scan.modality), labelled.labels)
+    return replace(labelled, scan=scan.with_voxels(changed, scan.affine))

@@ -85,6 +85,13 @@ class Scan:
         vars(scan)["array"] = array
         return scan
 
+    def with_voxels(self, array: np.ndarray, affine: np.ndarray | None) -> "Scan":
+        """The same kind of image with other voxels. Without an affine it keeps its in-plane spacing."""
+        facts = {name: getattr(self, name) for name in ("modality", "unit", "is_picture", "inverted")}
+        if affine is None:
+            facts["spacing_mm"] = (*self.spacing_mm[:2], None)
+        return Scan.from_array(array, affine, **facts)
+
     def slice(self, z: int) -> np.ndarray:
         """Slice z as [y, x] or [y, x, 3], decoding no other."""
         return self.array[z] if "array" in vars(self) else self.decode(z)

@@ -30,6 +30,14 @@ def format_by_name(path: Path) -> Format | None:
     return next((kind for kind, endings in _ENDINGS.items() if path.name.lower().endswith(endings)), None)
 
 
+def image_stem(path: Path) -> str | None:
+    """An image file's name without its ending; None for other files, and for the .img beside a .hdr."""
+    kind = format_by_name(path)
+    if kind is None or kind is Format.MARKUPS or path.suffix.lower() == ".img":
+        return None
+    return next(path.name[: -len(ending)] for ending in _ENDINGS[kind] if path.name.lower().endswith(ending))
+
+
 def format_of(path: Path) -> Format:
     """Raises FileError for a path that is missing or of no supported format."""
     if path.is_dir():

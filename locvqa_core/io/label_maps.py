@@ -41,16 +41,7 @@ def read_label_map(path: Path, volume: Volume, scan: Scan) -> list[Segment]:
 def labels_of(path: Path, volume: Volume) -> list[Label]:
     if volume.is_slicer_segmentation:
         return list(_slicer_labels(volume))
-    if volume.picture_format:
-        layer = picture_labels(volume)
-    elif volume.array.shape[3] == 1:
-        layer = volume.array[..., 0]
-    else:
-        raise InputError(
-            f"The mask is 4D, with {volume.array.shape[3]} channels or time points. "
-            "Save it as one 3D label map, or from Slicer as .seg.nrrd."
-        )
-    layer = _whole_numbers(layer)
+    layer = label_layer(volume)
     boxes = _boxes(layer)
     if not boxes:
         raise InputError("The mask is empty: every voxel is 0. Mark at least one voxel.")
@@ -59,6 +50,18 @@ def labels_of(path: Path, volume: Volume) -> list[Label]:
         names = dict.fromkeys(boxes, name_from_file(path)) | names
     pattern = "colour #{:06x}" if volume.is_colour else "label {}"
     return [Label(names.get(value, pattern.format(value)), layer, value, box) for value, box in boxes.items()]
+
+
+def label_layer(volume: Volume) -> np.ndarray:
+    """A plain label map or picture mask as whole numbers, [z, y, x]."""
+    if volume.picture_format:
+        return _whole_numbers(picture_labels(volume))
+    if volume.array.shape[3] > 1:
+        raise InputError(
+            f"The mask is 4D, with {volume.array.shape[3]} channels or time points. "
+            "Save it as one 3D label map, or from Slicer as .seg.nrrd."
+        )
+    return _whole_numbers(volume.array[..., 0])
 
 
 def _slicer_labels(volume: Volume) -> Iterator[Label]:

@@ -18,6 +18,10 @@ class UnusableSegment:
     name: str
     reason: str
 
+    @property
+    def is_empty(self) -> bool:
+        return self.reason == str(empty(self.name))
+
 
 Segment = Region | UnusableSegment
 

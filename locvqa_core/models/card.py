@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from locvqa_core.imaging.scan import Scan
 from locvqa_core.transforms.preprocessing import Preprocessing
 
 FORMAT_VERSION = 2
@@ -103,6 +104,10 @@ class BaseCard(Section):
     def summary(self) -> list[str]:
         """What can be asked and how well it was answered, a line each."""
         raise NotImplementedError
+
+    def suits(self, scan: Scan) -> bool:
+        """Whether the header alone leaves it possible that this is an image for the model."""
+        return True
 
 
 class Card(BaseCard):

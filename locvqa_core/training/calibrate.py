@@ -62,7 +62,9 @@ def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibratio
     drawn = mixed & (scores["kind"] != Kind.ORGAN)  # the engine doubts outlines by rules of their own
     band = fit_band(probabilities[drawn], present[drawn])
     bordering = (neighbour_probabilities < band.low) & (probabilities >= band.low)
-    neighbour = _threshold(1 - probabilities[bordering], ~present[bordering], LEAST_DECISIVE_NEIGHBOUR)
+    neighbour = decisive_threshold(
+        1 - probabilities[bordering], ~present[bordering], LEAST_DECISIVE_NEIGHBOUR
+    )
     outlined = scores["is_outlined"]
     identity = fit_sigmoid(scores["share"][~outlined], mostly[~outlined], Sigmoid(), shrinkage=0.1)
     # A share of nothing is easy to get right, and would flatter the estimates of real shares.
@@ -95,11 +97,13 @@ def fit_sigmoid(scores: np.ndarray, truth: np.ndarray, prior: Sigmoid, shrinkage
 
 def fit_band(probabilities: np.ndarray, truth: np.ndarray, least: float = LEAST_DECISIVE) -> Band:
     """The narrowest band around a half outside which answers are right often enough."""
-    high = _threshold(np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == truth, least)
+    high = decisive_threshold(
+        np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == truth, least
+    )
     return Band(low=round(1 - high, 3), high=high)
 
 
-def _threshold(confidence: np.ndarray, is_right: np.ndarray, least: float) -> float:
+def decisive_threshold(confidence: np.ndarray, is_right: np.ndarray, least: float) -> float:
     for threshold in np.arange(least, 1, 0.005).round(3):
         beyond = is_right[confidence > threshold]
         # Counting half a mistake more keeps a handful of lucky answers from passing.

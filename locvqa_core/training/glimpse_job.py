@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from locvqa_core.datasets.cases import Dataset
-from locvqa_core.datasets.decathlon import read_decathlon
 from locvqa_core.datasets.features import SHARD_TILES, FeatureCache
+from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.engine.engine import Engine
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.controls import LocationAtlas
@@ -30,7 +30,7 @@ CHECKING_SECONDS_PER_SCAN = 45
 class GlimpseJob:
     def __init__(self, data: Path, config: Config) -> None:
         self.config = config
-        self.dataset = dataset = read_decathlon(data).split(config.validation_share, config.seed)
+        self.dataset = dataset = read_dataset(data).split(config.validation_share, config.seed)
         if dataset.modality != "CT":
             raise InputError(f"{data} holds {dataset.modality} images. Only CT can be trained on.")
         splits = (dataset.training, dataset.validation, dataset.test)

@@ -18,7 +18,9 @@ def labels():
 @pytest.fixture(scope="module")
 def questions(labels):
     return list(
-        draw_questions(LabelledScan(Scan.from_array(labels, np.diag([1, 1, 5, 1])), labels), 3, seed=0)
+        draw_questions(
+            LabelledScan.complete(Scan.from_array(labels, np.diag([1, 1, 5, 1])), labels, 3), 3, seed=0
+        )
     )
 
 

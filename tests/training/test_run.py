@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import locvqa_core as lv
-from locvqa_core.datasets.decathlon import read_decathlon
 from locvqa_core.datasets.features import FeatureCache
+from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.models.card import Backbone
 from locvqa_core.models.folder import read_card
 from locvqa_core.training import fit
@@ -43,7 +43,7 @@ def train_again(run, out, budget=None, **changes):
 
 
 def test_the_trained_model_answers_about_an_unseen_patient(run):
-    labelled = read_decathlon(run / "data").test[0].read()
+    labelled = read_dataset(run / "data").test[0].read()
     kidney, engine = lv.Region.from_mask(labelled.scan, labelled.labels == 1), lv.load(run / "model")
     assert engine.ask(labelled.scan, kidney, "Is this the L kidney?").text == "yes"
     assert engine.ask(labelled.scan, kidney, "Is this a cyst?").text == "no"
@@ -92,7 +92,7 @@ def test_a_run_out_of_time_cuts_its_work_and_still_gives_a_model(run, tmp_path):
 
 
 def test_checking_is_cut_to_the_time_left(run):
-    cases = read_decathlon(run / "data").training
+    cases = read_dataset(run / "data").training
     assert len(list(read_within(cases, time.monotonic(), 1, ""))) == 1
     assert len(list(read_within(cases, float("inf"), 1, ""))) == 5
 
@@ -102,7 +102,7 @@ def test_features_are_cached_by_content_backbone_and_preprocessing(run, tmp_path
         cache = FeatureCache(
             tmp_path, backbone or Backbone(), Preprocessing(**preprocessing), "cpu", torch.float32
         )
-        return cache.path(read_decathlon(data).training[number], draw=0)
+        return cache.path(read_dataset(data).training[number], draw=0)
 
     data = run / "data"
     assert name(shutil.copytree(data, tmp_path / "moved")) == name(data)
