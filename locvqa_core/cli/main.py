@@ -12,8 +12,10 @@ from locvqa_core.cli.batch import batch
 from locvqa_core.cli.demo import demo
 from locvqa_core.cli.evaluate import evaluate
 from locvqa_core.cli.inspect import inspect
+from locvqa_core.cli.make_questions import make_questions
 from locvqa_core.cli.models import models
 from locvqa_core.cli.options import QuestionsCommand
+from locvqa_core.cli.train import train
 from locvqa_core.errors import InputError
 
 
@@ -24,7 +26,9 @@ def main() -> None:
     app.command(cls=QuestionsCommand)(batch)
     app.command()(inspect)
     app.command()(models)
+    app.command()(train)
     app.command()(evaluate)
+    app.command()(make_questions)
     _run(app)
 
 

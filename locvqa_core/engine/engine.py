@@ -50,7 +50,7 @@ class Engine:
         """
         region = _on(scan, region)
         refusals = []
-        for answerer in self._answerers:
+        for answerer in sorted(self._answerers, key=lambda each: not each.card.suits(scan)):
             query = None
             try:
                 query = answerer.understand(question)
@@ -59,20 +59,21 @@ class Engine:
                     return _measured(asked, question, query, query.quantity)
                 return answerer.answer(asked, question, query, progress)
             except Declined as declined:
-                refusals.append(
-                    Answer(
-                        question,
-                        Status.DECLINED,
-                        reason=str(declined),
-                        understood_as=query.understood_as if query else None,
-                        model=None if query and query.quantity else answerer.card.name,
-                    )
+                refusal = Answer(
+                    question,
+                    Status.DECLINED,
+                    reason=str(declined),
+                    understood_as=query.understood_as if query else None,
+                    model=None if query and query.quantity else answerer.card.name,
                 )
-        # A model that understood the question has the more useful reason.
-        return max(refusals, key=lambda refusal: refusal.understood_as is not None)
+                # A model for such images, and then one that understood, has the more useful reason.
+                refusals.append(((answerer.card.suits(scan), query is not None), refusal))
+        return max(refusals, key=lambda ranked: ranked[0])[1]
 
-    def suggestions(self) -> list[str]:
-        return list(dict.fromkeys(text for each in self._answerers for text in each.suggestions()))
+    def suggestions(self, scan: Scan | None = None) -> list[str]:
+        """Example questions; given a scan, those of the models that may suit it."""
+        suited = [each for each in self._answerers if scan is None or each.card.suits(scan)]
+        return list(dict.fromkeys(text for each in suited or self._answerers for text in each.suggestions()))
 
     def warm_up(self) -> None:
         """Load the networks and run them once, so that the first question does not wait for it."""

@@ -34,12 +34,13 @@ def train(
     if not overwrite and (finished := _finished(out, run, is_resuming=state.exists())):
         return finished
     out.mkdir(parents=True, exist_ok=True)
+    cache.mkdir(parents=True, exist_ok=True, mode=0o700)  # it holds patients' images
     state.mkdir(parents=True, exist_ok=True)
     with sole_writer(out, state.with_name(f"{digest(str(out.resolve()))}.lock")):
         chosen = choose_device(device)
         dtype = training_dtype(chosen)
         print(f"On {chosen.name} ({chosen.reason}), in {str(dtype).removeprefix('torch.')}", flush=True)
-        job.train(Session(run, budget, chosen, dtype, cache, state)).save(out)
+        job.train(Session(run, budget, chosen, dtype, cache, state, out)).save(out)
         shutil.rmtree(state)
     return read_card(out)
 

@@ -18,6 +18,7 @@ class Session:
     run: Names the data and settings. The card must hold it as `training["run"]`.
     cache: Shared by all runs.
     state: This run's own checkpoints. It outlives a kill, and goes once the model is saved.
+    out: Where the model will be saved. A job may only name a private report after it.
     """
 
     run: str
@@ -26,6 +27,7 @@ class Session:
     dtype: torch.dtype
     cache: Path
     state: Path
+    out: Path
 
 
 class Job(Protocol):

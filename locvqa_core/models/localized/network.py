@@ -10,6 +10,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.models.localized.attention import ByteDropout, LocalizedAttention
 from locvqa_core.models.localized.card import LocalizedCard
 from locvqa_core.models.localized.inputs import FIRST_WORD, PADDING
+from locvqa_core.models.localized.prefixes import last_cell_states
 
 
 @dataclass
@@ -56,11 +57,8 @@ class LocalizedNetwork(nn.Module):
         return self.attention(batch.features, self._embed(batch), torch.ones_like(batch.masks))[batch.asked]
 
     def _embed(self, batch: Batch) -> Tensor:
-        """The LSTM's last cell state, computed once for each distinct question."""
-        distinct, which = batch.tokens[batch.asked].unique(dim=0, return_inverse=True)
-        _, (_, cell) = self.lstm(self.words(distinct))
-        questions = cell.new_zeros(*batch.asked.shape, cell.shape[-1])
-        return questions.index_put((batch.asked,), cell[0, which])
+        cells = last_cell_states(self.lstm, self.words, batch.tokens[batch.asked])
+        return cells.new_zeros(*batch.asked.shape, cells.shape[1]).index_put((batch.asked,), cells)
 
 
 def attention_class(name: str | None) -> type[LocalizedAttention]:

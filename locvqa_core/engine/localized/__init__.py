@@ -1,0 +1,1 @@
+"""Answering with a localized-attention model."""

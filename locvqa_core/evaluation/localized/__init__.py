@@ -1,0 +1,1 @@
+"""Scoring models on a question set, as the localized-attention paper does."""

@@ -1,0 +1,1 @@
+"""Training and comparing localized-attention models."""
