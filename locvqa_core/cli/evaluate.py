@@ -4,12 +4,24 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from locvqa_core.cli.options import DATA_HELP, Device, DeviceOption
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest, replacing
+
+if TYPE_CHECKING:
+    from locvqa_core.models.folder import Model
+
+# For data that comes with its questions. Each gives figures, and lines to print.
+EVALUATORS = {
+    "glimpse": "locvqa_core.evaluation.answers:evaluate_answers",
+    "localized-attention": "locvqa_core.evaluation.localized.command:evaluate_localized",
+    "open-questions": "locvqa_core.evaluation.open_questions.command:evaluate_open",
+}
 
 
 class Split(StrEnum):
@@ -24,37 +36,68 @@ class Phase(StrEnum):
 
 def evaluate(
     model: Annotated[str, typer.Argument(help="A bundled model's name, or a model folder.")],
-    data: Annotated[Path, typer.Argument(help="A folder in the Decathlon layout.")],
+    data: Annotated[Path, typer.Argument(help=DATA_HELP)],
     split: Annotated[Split, typer.Option(help="The patients to ask about.")] = Split.TEST,
     simulate: Annotated[Phase | None, typer.Option(help="Turn portal-venous scans into this phase.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For drawing the regions.")] = 0,
     out: Annotated[Path | None, typer.Option(help="The HTML report; by default named after the run.")] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace an existing report.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    device: DeviceOption = Device.AUTO,
 ) -> None:
-    """Measure a model on labelled scans, beside two controls, and write an HTML report."""
-    from locvqa_core.datasets.formats import read_dataset
-    from locvqa_core.evaluation.evaluate import evaluate_model
-    from locvqa_core.evaluation.html import evaluation_page
-    from locvqa_core.evaluation.metrics import summarise
-    from locvqa_core.evaluation.tables import print_figures
+    """Measure a model on held-out data. On segmentations, also two controls, and write an HTML report."""
+    from locvqa_core.datasets.question_sets import is_question_set
     from locvqa_core.models.folder import open_model
 
     if out and out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
-    opened, dataset = open_model(model), read_dataset(data)
+    opened, on_validation = open_model(model), split is Split.VALIDATION
+    if opened.card.kind == "glimpse" and not is_question_set(data):
+        if out and Path(model).is_dir() and out.resolve().is_relative_to(Path(model).resolve()):
+            raise InputError(
+                "The report shows patients, and a model folder is for sharing. Choose another --out."
+            )
+        _on_segmentations(opened, data, split, simulate, seed, out, as_json, device.value)
+        return
+    if simulate or out:
+        raise InputError(
+            "--simulate and --out are for the default kind of model on segmentations. Leave them out."
+        )
+    evaluator = resolve_name(EVALUATORS[opened.card.kind])
+    figures, lines = evaluator(opened, data, on_validation=on_validation, device=device.value)
+    print(json.dumps(figures, indent=1) if as_json else "\n".join(lines))
+
+
+def _on_segmentations(
+    model: "Model",
+    data: Path,
+    split: Split,
+    phase: Phase | None,
+    seed: int,
+    out: Path | None,
+    as_json: bool,
+    device: str,
+) -> None:
+    from locvqa_core.datasets.formats import read_dataset
+    from locvqa_core.evaluation.evaluate import evaluate_model
+    from locvqa_core.evaluation.html import evaluation_page
+    from locvqa_core.evaluation.metrics import summarise
+    from locvqa_core.evaluation.tables import print_tables, tables
+    from locvqa_core.models.folder import CARD
+
+    dataset = read_dataset(data)
     results = evaluate_model(
-        opened, dataset, on_validation=split is Split.VALIDATION, phase=simulate, seed=seed, device=device
+        model, dataset, on_validation=split is Split.VALIDATION, phase=phase, seed=seed, device=device
     )
-    figures = {"split": str(split), "simulated": simulate, **summarise(results)}
-    title = f"{opened.card.name} on {dataset.name}" + (f", simulated {simulate} phase" if simulate else "")
-    out = out or Path(f"evaluation-{digest(title, figures)[:8]}.html")
+    figures = {"split": str(split), "simulated": phase, **summarise(results)}
+    title = f"{model.card.name} on {dataset.name}" + (f", simulated {phase} phase" if phase else "")
+    here = Path("..") if Path(CARD).exists() else Path()  # it shows patients, so never in a model folder
+    out = out or here / f"evaluation-{digest(title, figures)[:8]}.html"
     with replacing(out) as scratch:
         scratch.write_text(evaluation_page(title, results, figures), encoding="utf-8")
     if as_json:
         print(json.dumps(figures, indent=1))
     else:
         print(title)
-        print_figures(figures)
+        print_tables(tables(figures))
     print(f"The report is in {out}", file=sys.stderr)

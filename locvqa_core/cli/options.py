@@ -15,6 +15,7 @@ class Device(StrEnum):
     CUDA = "cuda"
 
 
+DATA_HELP = "A folder of labelled images or of questions; docs/training.md shows the layouts."
 QuestionsOption = Annotated[
     list[str] | None,
     typer.Option("--question", "-q", metavar="TEXT...", help="One or more questions, each in quotes."),

@@ -1,4 +1,4 @@
-"""The command line of training/train.py."""
+"""locvqa train, and training/train.py"""
 
 import math
 import time
@@ -7,40 +7,47 @@ from typing import Annotated
 
 import typer
 
+from locvqa_core.cli.extras import training_extra
+from locvqa_core.cli.options import DATA_HELP, Device, DeviceOption
 from locvqa_core.errors import InputError
 
 
 def train(
-    data: Annotated[Path, typer.Option(help="A folder in the Decathlon layout.")],
+    data: Annotated[Path, typer.Option(help=DATA_HELP)],
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     config: Annotated[Path | None, typer.Option(help="Settings, as YAML.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Total wall time; the run subsamples to fit.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    start_from: Annotated[
+        str | None, typer.Option("--from", help="A model to extend: a bundled one's name, or a folder.")
+    ] = None,
+    device: DeviceOption = Device.AUTO,
     cache: Annotated[Path | None, typer.Option(help="Where features and checkpoints go.")] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace a model from a different run.")] = False,
 ) -> None:
-    """Train a model on labelled CT. After an interruption, run the same command again."""
+    """Train a model on your own labelled images. After an interruption, run the same command again."""
     started = time.monotonic()
     if minutes is not None and not minutes > 0:
         raise InputError(f"--minutes must be above 0, not {minutes:g}.")
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"'{device}' is not a device. Choose 'auto', 'cpu' or 'cuda'.")
-    try:
+    for private, name in [(data, "--data"), (cache, "--cache")]:
+        if private and private.resolve().is_relative_to(out.resolve()):
+            raise InputError(
+                f"{name} holds patients' images, and --out is for sharing. Keep it outside --out."
+            )
+    with training_extra():
         from locvqa_core.training import run
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'Training needs {error.name}. In the checkout, run: pip install ".[train]"'
-        ) from error
-    from locvqa_core.evaluation.tables import print_figures
-    from locvqa_core.training.budget import Budget
-    from locvqa_core.training.config import Config
-    from locvqa_core.training.kinds import read_config
+        from locvqa_core.training.budget import Budget
+        from locvqa_core.training.config import Config
+        from locvqa_core.training.kinds import read_config
 
-    settings = read_config(config) if config else Config()
-    budget = Budget(math.inf if minutes is None else 60 * minutes, started)
-    card = run.train(data, out, settings, budget, device=device, cache=cache, overwrite=overwrite)
+        settings = read_config(config) if config else Config()
+        if start_from and not isinstance(settings, Config):
+            raise InputError(f"--from is for the default kind of model, not for '{settings.kind}'.")
+        settings = settings.model_copy(update={"start_from": start_from}) if start_from else settings
+        budget = Budget(math.inf if minutes is None else 60 * minutes, started)
+        card = run.train(data, out, settings, budget, device=device.value, cache=cache, overwrite=overwrite)
     if card.kind == "glimpse":
-        print_figures(card.figures)
-    else:
-        print(*card.summary(), sep="\n")
+        from locvqa_core.evaluation.tables import print_tables, tables
+
+        print_tables(tables(card.figures))
+    print(*card.summary(), sep="\n")
     print(f"The model is in {out}")

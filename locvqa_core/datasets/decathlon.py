@@ -25,7 +25,6 @@ class _Entry(BaseModel):
 
 class _Description(BaseModel):
     name: str = "own-model"
-    description: str = ""
     reference: str | None = None
     licence: str | None = Field(default=None, validation_alias=AliasChoices("licence", "license"))
     modality: dict[str, str] = Field(default={}, validation_alias=AliasChoices("channel_names", "modality"))
@@ -64,7 +63,6 @@ def read_decathlon(folder: Path, notes: Notes) -> Dataset:
         test=tuple(cases[len(training) :]),
         concepts=tuple(concept for concept in values if concept != IGNORED),
         name=described.name,
-        description=described.description,
         modality=channels[0] if channels else None,
         credit=described.reference,
         licence=described.licence,

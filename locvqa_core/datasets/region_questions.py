@@ -1,19 +1,22 @@
 """Regions with known answers, drawn from a labelled scan."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
 import numpy as np
 from scipy import ndimage
 
-from locvqa_core.datasets.cases import LabelledScan
+from locvqa_core.datasets.labelled import LabelledScan
 from locvqa_core.imaging.region import Region
+from locvqa_core.transforms.preprocessing import NOMINAL_TILE_MM
 
 ABSENT_MM = 15.0
 ATTEMPTS = 200
 LOOSE_MM = (2.0, 5.0, 12.0)
+PAIRS = 2
+LONE_SLICE_PAIRS = 10
 
 
 class Kind(StrEnum):
@@ -31,12 +34,16 @@ BOXES = (Kind.LARGE, Kind.SMALL)
 
 @dataclass(frozen=True)
 class RegionQuestion:
-    """`concept` counts from 0. `share` is the part of the region that it truly fills."""
+    """`concept` counts from 0. `share` is the part of the region that it truly fills.
+
+    `is_own`: the region is this very concept's segment.
+    """
 
     kind: Kind
     concept: int
     region: Region
     share: float
+    is_own: bool = False
 
     @property
     def truth(self) -> bool:
@@ -46,20 +53,27 @@ class RegionQuestion:
 Draw = Callable[[LabelledScan, int, np.ndarray, np.random.Generator], Region]
 
 
-def draw_questions(
-    labelled: LabelledScan, concepts: int, seed: int, pairs: int = 2
-) -> Iterator[RegionQuestion]:
-    """For each slice and structure on it, `pairs` boxes of each size that touch it and as many that miss."""
+def pairs_for(slices: int) -> int:
+    return PAIRS if slices > 1 else LONE_SLICE_PAIRS
+
+
+def draw_questions(labelled: LabelledScan, seed: int) -> Iterator[RegionQuestion]:
+    """For each slice and structure on it, some boxes of each size that touch it and as many that miss.
+
+    Nothing is asked about a concept on slices where it is not known.
+    """
     random = np.random.default_rng(seed)
     draws = {Kind.LARGE: _large_box, Kind.SMALL: _small_box, Kind.BRUSH: _brush, Kind.SPHERE: _sphere}
-    for z, labels in enumerate(labelled.labels):
-        for label in np.unique(labels[labels > 0]).tolist():
-            pixels = np.argwhere(labels == label)
-            for kind, draw in draws.items():
-                count = pairs if kind in BOXES else int(random.random() < 0.5)
-                regions = (draw(labelled, z, pixels, random) for _ in range(ATTEMPTS))
-                yield from _balanced((_question(labelled, kind, label - 1, each) for each in regions), count)
-    yield from _whole_structures(labelled, concepts)
+    if labelled.scan.affine is None:
+        del draws[Kind.SPHERE]
+    pairs = pairs_for(len(labelled.labels))
+    for z, concept in np.argwhere((labelled.areas() > 0) & labelled.known).tolist():
+        pixels = np.argwhere(labelled.mask(z, concept))
+        for kind, draw in draws.items():
+            count = pairs if kind in BOXES else int(random.random() < 0.5) * (pairs // PAIRS)
+            regions = (draw(labelled, z, pixels, random) for _ in range(ATTEMPTS))
+            yield from _balanced(_questions(labelled, kind, concept, regions), count)
+    yield from _whole_structures(labelled)
 
 
 def _balanced(candidates: Iterator[RegionQuestion], pairs: int) -> Iterator[RegionQuestion]:
@@ -71,17 +85,20 @@ def _balanced(candidates: Iterator[RegionQuestion], pairs: int) -> Iterator[Regi
         yield from pair
 
 
-def _whole_structures(labelled: LabelledScan, concepts: int) -> Iterator[RegionQuestion]:
-    scan = labelled.scan
-    heights_mm = np.arange(scan.shape_zyx[0]) * (scan.spacing_mm[2] or 0)
+def _whole_structures(labelled: LabelledScan) -> Iterator[RegionQuestion]:
+    scan, concepts = labelled.scan, labelled.known.shape[1]
+    heights_mm = np.arange(scan.shape_zyx[0]) * (scan.spacing_mm[2] or ABSENT_MM / 3)
     for concept in range(concepts):
-        mask = labelled.labels == concept + 1
+        mask = labelled.mask(slice(None), concept)
         occupied_mm = heights_mm[mask.any(axis=(1, 2))]
         if occupied_mm.size:
             segment = Region.from_mask(scan, mask)
-            yield from (_question(labelled, Kind.ORGAN, asked, segment) for asked in range(concepts))
-            yield from (_question(labelled, Kind.LOOSE, concept, each) for each in _loosened(segment))
+            for asked in range(concepts):
+                for question in _questions(labelled, Kind.ORGAN, asked, [segment]):
+                    yield replace(question, is_own=asked == concept)
+            yield from _questions(labelled, Kind.LOOSE, concept, _loosened(segment))
         far = (np.abs(heights_mm[:, None] - occupied_mm) >= ABSENT_MM - 1e-3).all(axis=1)
+        far &= labelled.known[:, concept]
         if far.any():
             slices = Region(scan, np.broadcast_to(far[:, None, None], scan.shape_zyx), (0, 0, 0))
             yield RegionQuestion(Kind.ABSENT, concept, slices, 0.0)
@@ -89,7 +106,8 @@ def _whole_structures(labelled: LabelledScan, concepts: int) -> Iterator[RegionQ
 
 def _loosened(segment: Region) -> Iterator[Region]:
     """The segment as a hurried hand would outline it: with a margin on each of its slices."""
-    spacing_yx = np.array(segment.scan.spacing_mm[1::-1], float)
+    nominal_mm = NOMINAL_TILE_MM / max(segment.scan.shape_zyx[1:])
+    spacing_yx = np.array([step or nominal_mm for step in segment.scan.spacing_mm[1::-1]])
     pad = int(max(LOOSE_MM) / spacing_yx.min()) + 1
     outside = ~np.pad(segment.crop, [(0, 0), (pad, pad), (pad, pad)])
     distances_mm = ndimage.distance_transform_edt(outside, (1e3, *spacing_yx))
@@ -97,9 +115,13 @@ def _loosened(segment: Region) -> Iterator[Region]:
     return (Region.from_crop(segment.scan, distances_mm <= margin_mm, offset) for margin_mm in LOOSE_MM)
 
 
-def _question(labelled: LabelledScan, kind: Kind, concept: int, region: Region) -> RegionQuestion:
-    inside = labelled.labels[region.box][region.crop]
-    return RegionQuestion(kind, concept, region, float(np.mean(inside == concept + 1)))
+def _questions(
+    labelled: LabelledScan, kind: Kind, concept: int, regions: Iterable[Region]
+) -> Iterator[RegionQuestion]:
+    for region in regions:
+        if labelled.known[region.box[0], concept][region.crop.any(axis=(1, 2))].all():
+            inside = labelled.labels[region.box][region.crop]
+            yield RegionQuestion(kind, concept, region, float(np.mean(labelled.holds(inside, concept))))
 
 
 def _large_box(labelled: LabelledScan, z: int, pixels: np.ndarray, random: np.random.Generator) -> Region:

@@ -1,7 +1,7 @@
 """The default kind of model, ready to be asked."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class GlimpseAnswerer:
     def __init__(self, model: Model[Card], device_name: Callable[[], str]) -> None:
         self.model, self.card = model, model.card
         self.parser = Parser(self.card.concepts)
+        self._parse = lru_cache(maxsize=1024)(self.parser.parse)  # one question is put to many regions
         self.encoder = SliceEncoder(self.card, lambda: self.network)
         self._device_name = device_name
 
@@ -36,27 +37,39 @@ class GlimpseAnswerer:
         return GlimpseNetwork(self.card, self.model.weights, self._device_name())
 
     def understand(self, question: str) -> Query:
-        return self.parser.parse(question)
+        return self._parse(question)
 
     def suggestions(self) -> list[str]:
-        return self.parser.suggestions()
+        suggested = self.parser.suggestions()
+        return [text for text in suggested if scope.can_be_asked(self.understand(text), self.card)]
 
     def warm_up(self) -> None:
-        size = self.card.preprocessing.tile_pixels
-        self.network.look(np.zeros((1, size, size), np.float32))
+        self.network.look(np.zeros((1, *self.card.preprocessing.tile_shape), np.float32))
 
     def forget(self) -> None:
         self.encoder.forget()
+        self._unchecked_encoder.forget()
+
+    def probability(self, region: Region, concept: str) -> float:
+        """That the concept is present, with no check of scope or domain: for tables that decline nothing."""
+        view = AxialView.of(region.scan, self.card.preprocessing.planes)
+        peak = Evidence(self._unchecked_encoder, view, region, None).pool(concept).peak
+        return self.card.calibration_of(concept).presence[concept](peak)
+
+    @cached_property
+    def _unchecked_encoder(self) -> SliceEncoder:
+        return SliceEncoder(scope.without_limits(self.card), lambda: self.network)
 
     def answer(self, region: Region, question: str, query: Query, progress: Progress | None) -> Answer:
-        view = AxialView.of(region.scan)
+        view = AxialView.of(region.scan, self.card.preprocessing.planes)
         scope.check_image(view, self.card)
-        scope.check_sides(view, query)
+        scope.check_question(region, query, self.card)
         evidence = Evidence(self.encoder, view, region, progress)
         if len(evidence.slices) < MIN_FAMILIAR_SLICES * len(evidence.encoded):
             raise scope.declined("This part of the image is unlike the model's training images", self.card)
         verdict = judge(evidence, query)
-        doubt = scope.image_doubt(view) or verdict.doubt
+        doubt = scope.image_doubt(view, self.card) or scope.question_doubt(view, region, query, self.card)
+        doubt = doubt or verdict.doubt
         return Answer(
             question,
             Status.UNSURE if doubt else Status.ANSWERED,

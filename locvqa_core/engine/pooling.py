@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from locvqa_core.engine.patches import Patch
+from locvqa_core.engine.scope import geometry_fault, is_whole_scan
 from locvqa_core.engine.slices import EncodedSlice, Progress, SliceEncoder
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Index3
@@ -46,10 +47,20 @@ class Evidence:
         self.voxel_count = sum(counts.values())
         self.masks = {i: Patch(row, column, crop[i - first]) for i, count in counts.items() if count}
         self.encoded = encoder.encode(self.canvas, self.masks, progress)
-        domain = self.card.domain
-        limit = domain.max_picture_distance if view.scan.is_picture else domain.max_distance
+        limit = self.card.domain.distance_limit(view.scan)
         self.slices: dict[int, EncodedSlice] = {i: s for i, s in self.encoded.items() if s.distance <= limit}
         self._pooled: dict[str, Pooled] = {}
+        self._foreign_to_earlier = [self._foreign_to(at) for at in range(len(self.card.earlier))]
+
+    def foreign_slices(self, concept: str) -> set[int]:
+        """Those of `slices` that the earlier head which answers for this concept does not know."""
+        at = self.card.head_of(concept)
+        return set() if at is None else self._foreign_to_earlier[at]
+
+    def _foreign_to(self, at: int) -> set[int]:
+        view, domain = self.canvas.view, self.card.earlier[at].domain
+        limit = -1.0 if geometry_fault(view, domain) else domain.distance_limit(view.scan)
+        return {index for index, each in self.slices.items() if each.earlier_distances[at] > limit}
 
     def pool(self, concept: str) -> Pooled:
         if concept not in self._pooled:
@@ -133,7 +144,7 @@ class Evidence:
             mask = self.masks[index]
             pixels = np.argwhere(mask.values)[::step] + np.array([mask.row, mask.column])
             offsets.append(pixels @ self.canvas.matrix[1] + self.canvas.shift[1] - encoded.midline_column)
-        return np.concatenate(offsets) * self.card.preprocessing.mm_per_pixel
+        return np.concatenate(offsets) * self.card.preprocessing.nominal_mm
 
     def name_of(self, concept: str) -> str:
         return concept if self.region.scan.affine is not None else without_side(concept)
@@ -143,6 +154,10 @@ class Evidence:
         """Or several boxes, one above the other."""
         return self.voxel_count == sum(mask.values.size for mask in self.masks.values())
 
+    @cached_property
+    def is_whole_scan(self) -> bool:
+        return is_whole_scan(self.region)
+
     @property
     def covers_slices(self) -> bool:
         _, rows, columns = self.canvas.view.shape
@@ -150,8 +165,9 @@ class Evidence:
 
     def patches(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
         """A concept's glimpse on these slices, inside the region or not."""
-        number = self.card.concepts.index(concept)
-        return ((index, patch) for index in indices for patch in self.slices[index].patches.get(number, ()))
+        number, foreign = self.card.concepts.index(concept), self.foreign_slices(concept)
+        familiar = (index for index in indices if index not in foreign)
+        return ((index, patch) for index in familiar for patch in self.slices[index].patches.get(number, ()))
 
     def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
         for index, patch in self.patches(concept, indices):
@@ -161,7 +177,7 @@ class Evidence:
 
     @property
     def _pixel_mm(self) -> np.ndarray:
-        return np.linalg.norm(self.canvas.matrix, axis=0) * self.card.preprocessing.mm_per_pixel
+        return np.linalg.norm(self.canvas.matrix, axis=0) * self.card.preprocessing.nominal_mm
 
     @cached_property
     def _some_voxel(self) -> Index3:

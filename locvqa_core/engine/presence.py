@@ -8,6 +8,7 @@ from locvqa_core.engine.pooling import Evidence
 WEAK = "The evidence is too weak to decide."
 AT_EDGE = "The evidence lies only at the region's edge, so the structure may just border it."
 ISOLATED = "The evidence is on too few slices: the neighbouring ones do not confirm it."
+POORLY_LEARNED = "Validation did not show that the model learned {} well enough to decide."
 SLIVER_SHARE = 0.1
 OUTLINE_SLIVER_SHARE = 0.35
 LONG_MM = 40.0
@@ -28,8 +29,13 @@ class Finding:
 
 def find(evidence: Evidence, concept: str) -> Finding:
     """The probability depends on the peak alone. The evidence's place and extent change only the doubt."""
-    calibration = evidence.card.calibration
+    calibration = evidence.card.calibration_of(concept)
     probability = calibration.presence[concept](evidence.pool(concept).peak)
+    if doubt := untrusted(evidence, [concept]):
+        return Finding(probability, doubt)
+    if 0.5 <= probability <= calibration.whole_scan_limits.get(concept, 0) and evidence.is_whole_scan:
+        name = evidence.name_of(concept)
+        return Finding(probability, f"Validation did not show that a whole scan without {name} scores lower.")
     if probability < calibration.presence_band.low:
         return Finding(probability, unseen_part(evidence))
     if probability > calibration.presence_band.high:
@@ -43,9 +49,20 @@ def find(evidence: Evidence, concept: str) -> Finding:
     return Finding(probability, WEAK)
 
 
+def untrusted(evidence: Evidence, concepts: Sequence[str]) -> str | None:
+    """Why nothing decisive can be said of one of these concepts here, whatever the evidence."""
+    for concept in concepts:
+        name = evidence.name_of(concept)
+        if concept in evidence.card.calibration_of(concept).poorly_learned:
+            return POORLY_LEARNED.format(name)
+        if evidence.foreign_slices(concept):
+            return f"Some of these slices are unlike the images from which the model learned {name}."
+    return None
+
+
 def _only_borders(evidence: Evidence, concept: str) -> bool:
     """The region outlines another structure, and away from its edge this one is firmly absent."""
-    calibration = evidence.card.calibration
+    calibration = evidence.card.calibration_of(concept)
     return evidence.outlined not in (None, concept) and all(
         calibration.presence[concept](evidence.interior_peak(concept, index)) < calibration.presence_band.low
         for index in _slices_above(evidence, concept, calibration.presence_band.low)
@@ -54,7 +71,7 @@ def _only_borders(evidence: Evidence, concept: str) -> bool:
 
 def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
     """A thick or outlining region always brushes its neighbours, and a long one collects false alarms."""
-    calibration, slices = evidence.card.calibration, len(evidence.masks)
+    calibration, slices = evidence.card.calibration_of(concept), len(evidence.masks)
     share = evidence.pool(concept).share
     if share >= OUTLINE_SLIVER_SHARE:
         return None
@@ -74,7 +91,7 @@ def _sliver_doubt(evidence: Evidence, concept: str) -> str | None:
 
 
 def _slices_above(evidence: Evidence, concept: str, probability: float) -> set[int]:
-    calibrated = evidence.card.calibration.presence[concept]
+    calibrated = evidence.card.calibration_of(concept).presence[concept]
     return {i for i, peak in evidence.pool(concept).slice_peaks.items() if calibrated(peak) > probability}
 
 

@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from locvqa_core.engine.patches import Patch, footprint, place_tile
-from locvqa_core.engine.scope import may_be_hounsfield
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import Card
+from locvqa_core.transforms.appearance import may_be_hounsfield
 from locvqa_core.transforms.preprocessing import Canvas
-from locvqa_core.transforms.tiles import AIR, Tile, cut, holds_tissue, plan_tiles
+from locvqa_core.transforms.tiles import Tile, body_of, cut, holds_tissue, plan_tiles
 
 BATCH_TILES = 4
 CACHE_BYTES = 768 * 2**20
@@ -30,6 +30,7 @@ class EncodedSlice:
 
     unseen: Tiles that no region has yet needed, with the rectangle that each answers for.
     distance: From the model's domain, judged on the central tile; infinite for what is plainly not CT.
+    earlier_distances: The same, from the domain of each earlier head.
     midline_column: The body's centre on the canvas.
     body_is_cut: The body reaches the image's left or right edge, so that its centre is less sure.
     patches: For each concept's number, its glimpse wherever that is not 0.
@@ -40,6 +41,7 @@ class EncodedSlice:
     midline_column: float
     body_is_cut: bool
     patches: dict[int, list[Patch]] = field(default_factory=dict)
+    earlier_distances: list[float] = field(default_factory=list)
     nbytes: int = 2_000
 
     def needed_for(self, mask: Patch) -> list[Tile]:
@@ -93,10 +95,10 @@ class SliceEncoder:
         image = canvas.image(values)
         if known:
             return _Job(index, known, known.needed_for(mask), image, is_new=False)
-        if not (canvas.view.scan.is_picture or may_be_hounsfield(values)):
+        if self.card.domain.has_fat and not (canvas.view.scan.is_picture or may_be_hounsfield(values)):
             return _Job(index, EncodedSlice({}, np.inf, 0.0, True), [], image, is_new=False)
         central, *outer = plan_tiles(image, self.card.preprocessing.tile_pixels)
-        body = (image > AIR).sum(axis=0) + 1e-9
+        body = body_of(image).sum(axis=0) + 1e-9
         encoded = EncodedSlice(
             {tile: footprint(canvas, tile.start, tile.stop) for tile in outer if holds_tissue(image, tile)},
             distance=np.inf,
@@ -115,7 +117,7 @@ class SliceEncoder:
             )
             for (job, tile), logits, distance in zip(batch, *results, strict=True):
                 if job.is_new and tile is job.tiles[0]:
-                    job.encoded.distance = float(distance)
+                    *job.encoded.earlier_distances, job.encoded.distance = np.ravel(distance).tolist()
                 for concept, patch in place_tile(canvas, tile, logits):
                     job.encoded.patches.setdefault(concept, []).append(patch)
                     job.encoded.nbytes += patch.values.nbytes

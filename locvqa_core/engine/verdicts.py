@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locvqa_core.engine.pooling import Evidence
-from locvqa_core.engine.presence import WEAK, Finding, all_of, any_of, find, negate, unseen_part
+from locvqa_core.engine.presence import WEAK, Finding, all_of, any_of, find, negate, unseen_part, untrusted
+from locvqa_core.errors import Declined
+from locvqa_core.models.card import Calibration
 from locvqa_core.questions.query import Intent, Query
 from locvqa_core.questions.vocabulary import side_of
 
@@ -60,13 +62,13 @@ def _identity(evidence: Evidence, query: Query) -> Verdict:
 
 def _share(evidence: Evidence, query: Query) -> Verdict:
     concepts = _concepts(query)
-    share, calibration = evidence.share(concepts), evidence.card.calibration
+    share, calibration = evidence.share(concepts), _calibration(evidence, concepts)
     probability = calibration.share(evidence.sharpness(concepts))
     doubt = None if probability >= SURE_SHARE else WEAK
     return Verdict(
         _percent(share),
         probability,
-        doubt or unseen_part(evidence),
+        untrusted(evidence, concepts) or doubt or unseen_part(evidence),
         _strongest_first(evidence, concepts),
         found=share >= 0.005,
         detail="The probability is that of the true share lying within 10 points of this.",
@@ -154,6 +156,8 @@ def _side(evidence: Evidence, query: Query) -> Verdict:
 
 def _side_of_midline(evidence: Evidence) -> Verdict:
     """Measured from the body's centre, since the origin of patient coordinates can lie anywhere."""
+    if not evidence.card.domain.has_midline or evidence.canvas.view.plane == "sagittal":
+        raise Declined("The model's images need not show both sides of the body, so it finds no midline.")
     offsets_mm = evidence.midline_offsets_mm()
     centre_mm = float(offsets_mm.mean())
     margin_mm = CUT_BODY_MIDLINE_MM if any(s.body_is_cut for s in evidence.slices.values()) else MIDLINE_MM
@@ -175,12 +179,22 @@ def _yes_or_no(evidence: Evidence, query: Query, finding: Finding) -> Verdict:
 
 
 def _mostly(evidence: Evidence, concepts: Sequence[str]) -> Finding:
-    calibration = evidence.card.calibration
+    calibration = _calibration(evidence, concepts)
     calibrated = calibration.outline_identity if evidence.outlined in concepts else calibration.identity
     probability = calibrated(evidence.share(concepts))
+    if doubt := untrusted(evidence, concepts):
+        return Finding(probability, doubt)
     if not calibration.identity_band.decides(probability):
         return Finding(probability, WEAK)
     return Finding(probability, unseen_part(evidence))
+
+
+def _calibration(evidence: Evidence, concepts: Sequence[str]) -> Calibration:
+    """That of the head which sees the most here."""
+    card = evidence.card
+    if not card.earlier:
+        return card.calibration
+    return card.calibration_of(max(concepts, key=lambda concept: evidence.pool(concept).share))
 
 
 def _mostly_doubt(evidence: Evidence, concepts: Sequence[str]) -> str | None:

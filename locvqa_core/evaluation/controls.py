@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import ndimage
 
+from locvqa_core.datasets.labelled import LabelledScan
 from locvqa_core.datasets.region_questions import RegionQuestion
 
 CELLS = 64
@@ -12,15 +13,19 @@ BLUR_CELLS = 1.5
 
 
 class LocationAtlas:
-    """Where in the axial slice each concept lies, as a blurred mean of the training labels."""
+    """Where in the slice each concept lies, as a blurred mean of the training labels."""
 
-    def __init__(self, label_maps: Iterable[np.ndarray], concepts: int) -> None:
-        counts = np.zeros((concepts + 1, CELLS, CELLS))
-        for labels in label_maps:
+    def __init__(self, scans: Iterable[LabelledScan], concepts: int) -> None:
+        counts = np.zeros((concepts, CELLS, CELLS))
+        for labelled in scans:
+            labels = labelled.labels
             rows, columns = (_cells(np.arange(size), size) for size in labels.shape[1:])
             z, row, column = np.nonzero(labels)
-            np.add.at(counts, (labels[z, row, column], rows[row], columns[column]), 1 / labels[0].size)
-        blurred = ndimage.gaussian_filter(counts[1:], (0, BLUR_CELLS, BLUR_CELLS))
+            codes, cells = labels[z, row, column], rows[row] * CELLS + columns[column]
+            for concept, count in enumerate(counts):
+                own = np.bincount(cells[labelled.holds(codes, concept)], minlength=CELLS**2)
+                count += own.reshape(CELLS, CELLS) / labels[0].size
+        blurred = ndimage.gaussian_filter(counts, (0, BLUR_CELLS, BLUR_CELLS))
         self.maps = blurred / np.maximum(blurred.max(axis=(1, 2), keepdims=True), 1e-12)
 
     def score(self, question: RegionQuestion) -> float:

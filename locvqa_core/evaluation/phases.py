@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from locvqa_core.datasets.cases import LabelledScan
+from locvqa_core.datasets.labelled import LabelledScan
 from locvqa_core.questions.vocabulary import without_side
 from locvqa_core.transforms.enhancement import scale_enhancement
 
@@ -30,6 +30,7 @@ GAINS: dict[str, tuple[float, dict[str, float]]] = {
 def in_phase(labelled: LabelledScan, concepts: Sequence[str], phase: str) -> LabelledScan:
     default, by_structure = GAINS[phase]
     gains = np.array([default, *(by_structure.get(without_side(concept), default) for concept in concepts)])
+    gains = np.pad(gains, (0, len(labelled.members) - len(gains)), constant_values=default)  # for overlaps
     scan = labelled.scan
     slices = zip(scan.array.astype(np.float32), labelled.labels, strict=True)
     changed = np.stack([scale_enhancement(values, labels, gains) for values, labels in slices])

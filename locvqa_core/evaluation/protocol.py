@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from locvqa_core.datasets.cases import LabelledScan
+from locvqa_core.datasets.labelled import LabelledScan
 from locvqa_core.datasets.region_questions import Kind, RegionQuestion, draw_questions
 from locvqa_core.engine.answer import Answer, Status
 from locvqa_core.engine.engine import Engine
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.controls import LocationAtlas
+from locvqa_core.questions.vocabulary import without_side
 from locvqa_core.reports.overlay import overlay_png
 
 OUTCOME = np.dtype(
@@ -58,11 +59,13 @@ def run_protocol(
     pictures: int = 0,
 ) -> Results:
     """`scans` come with their patients and are labelled with `concepts`; the model knows `asked`."""
-    rows, named, mistakes = [], [], []
+    by_scan, named = [np.zeros(0, OUTCOME)], []
+    mistakes: list[Mistake] = []
     patients: dict[str, int] = {}
     for number, (patient, labelled) in enumerate(scans):
+        rows = []
         wrong: list[tuple[float, RegionQuestion, Answer]] = []
-        for question in draw_questions(labelled, len(concepts), seed + number):
+        for question in draw_questions(labelled, seed + number):
             name = concepts[question.concept]
             if name not in asked:
                 continue
@@ -74,20 +77,27 @@ def run_protocol(
                 row["called_it"] = identity.text if identity.status is Status.ANSWERED else ""
             if row["is_own"]:
                 contents = engine.ask(labelled.scan, question.region, "What is in this region?")
-                named.append(contents.text is not None and contents.text.startswith(f"{name} ("))
+                named.append((contents.text or "").startswith(f"{_as_named(name, labelled)} ("))
             if row["answered"] and (answer.text == "yes") != question.truth:
                 # A miss of much of a region is worse than a miss of one pixel.
                 wrong.append((abs(row["probability"] - 0.5) + question.share, question, answer))
         for badness, question, answer in sorted(wrong, key=lambda each: -each[0])[:pictures]:
+            if len(mistakes) == pictures and badness <= mistakes[-1].badness:
+                break
             caption = f"{question.kind} region; truly {question.share:.1%} {concepts[question.concept]}"
             mistakes.append(Mistake(badness, caption, overlay_png(labelled.scan, question.region, answer)))
+            mistakes = sorted(mistakes, key=lambda mistake: -mistake.badness)[:pictures]
+        by_scan.append(np.array(rows, OUTCOME))
         engine.forget()
-    if not rows:
+    if not any(map(len, by_scan)):
         raise InputError(
             "The labels of these patients give no question to ask. Check that they are not empty."
         )
-    worst = sorted(mistakes, key=lambda mistake: -mistake.badness)[:pictures]
-    return Results(tuple(concepts), np.array(rows, OUTCOME), named, worst)
+    return Results(tuple(concepts), np.concatenate(by_scan), named, mistakes)
+
+
+def _as_named(concept: str, labelled: LabelledScan) -> str:
+    return without_side(concept) if labelled.scan.affine is None else concept
 
 
 def _outcome(patient: int, question: RegionQuestion, answer: Answer, atlas: LocationAtlas) -> np.ndarray:
@@ -98,12 +108,12 @@ def _outcome(patient: int, question: RegionQuestion, answer: Answer, atlas: Loca
         question.kind,
         question.concept,
         question.truth,
-        question.kind is Kind.ORGAN and question.truth,
+        question.is_own,
         0.5 if answer.probability is None else answer.probability,
         answer.status is Status.ANSWERED,
         answer.status is Status.DECLINED,
         "",
         atlas.score(question),
-        np.sqrt(region.crop[0].size * (spacing_x or 0) * (spacing_y or 0)),
+        np.sqrt(region.crop[0].size * (spacing_x or np.nan) * (spacing_y or np.nan)),
     )
     return np.array(values, OUTCOME)

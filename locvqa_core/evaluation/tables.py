@@ -26,8 +26,10 @@ class Table:
 
 
 def tables(figures: dict[str, Any]) -> list[Table]:
+    if "boxes" not in figures:
+        return [_answers(figures)]
     boxes = figures["boxes"]
-    return [
+    every = [
         Table(
             f"AUC on {figures['patients']} {figures['split']} patients",
             ["Regions", "Questions", "Model", "95% interval", "Location only", "Question only"],
@@ -67,14 +69,24 @@ def tables(figures: dict[str, Any]) -> list[Table]:
         ),
         _statuses("By size of box", "Side", figures["box_sizes"]),
     ]
+    return [table for table in every if table.rows]
 
 
-def print_figures(figures: dict[str, Any]) -> None:
-    for table in tables(figures):
+def print_tables(every: list[Table]) -> None:
+    for table in every:
         shown = RichTable(*table.header, title=Text(table.title), title_justify="left", box=box.SIMPLE_HEAD)
         for row in table.rows:
             shown.add_row(*map(Text, row))
         Console().print(shown)
+
+
+def _answers(figures: dict[str, Any]) -> Table:
+    groups = [("all", figures), *figures["concepts"].items()]
+    return Table(
+        f"Yes/no questions of the {figures['split']} split",
+        ["Concept", "Questions", "AUC", "Accuracy"],
+        [[name, str(e["questions"]), _number(e["auc"]), _number(e["accuracy"])] for name, e in groups],
+    )
 
 
 def _statuses(title: str, first: str, groups: dict[str, Any]) -> Table:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import cast
+from weakref import WeakValueDictionary
 
 import timm
 import torch
@@ -32,7 +33,7 @@ class Encoder(nn.Module):
         )
         if max(backbone.blocks) >= len(vit.blocks):
             raise InputError(f"'{backbone.name}' has only {len(vit.blocks)} blocks. Choose among those.")
-        self.vit, self.blocks = vit, sorted(set(backbone.blocks))
+        self.vit, self.blocks, self.pixels = vit, sorted(set(backbone.blocks)), tile_pixels
         self.channels = vit.embed_dim * len(self.blocks)
         for name in ("mean", "std"):
             values = timm.get_pretrained_cfg_value(backbone.name, name)
@@ -44,11 +45,24 @@ class Encoder(nn.Module):
         self.requires_grad_(False).eval()
 
     def forward(self, tiles: Tensor) -> Tensor:
-        """[n, 1, tile, tile] from 0 to 1 -> the blocks' features side by side, [n, channels, h, w]."""
+        """[n, 1 or 3, tile, tile] from 0 to 1 -> the blocks' features side by side, [n, channels, h, w]."""
+        if tiles.shape[-1] != self.pixels:
+            tiles = nn.functional.avg_pool2d(tiles, tiles.shape[-1] // self.pixels)
         maps = self.vit.forward_intermediates(
             (tiles - self.mean) / self.std, self.blocks, norm=True, stop_early=True, intermediates_only=True
         )
         return torch.cat(cast(list[Tensor], maps), dim=1)
+
+
+_IN_USE: WeakValueDictionary[tuple[Backbone, int, str], Encoder] = WeakValueDictionary()
+
+
+def shared_encoder(backbone: Backbone, pixels: int, device: str) -> Encoder:
+    """Models with the same backbone load it once."""
+    encoder = _IN_USE.get((backbone, pixels, device))
+    if encoder is None:
+        encoder = _IN_USE[backbone, pixels, device] = Encoder(backbone, pixels).to(device)
+    return encoder
 
 
 class PointwiseLinear(nn.Module):

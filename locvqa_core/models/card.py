@@ -12,6 +12,7 @@ FORMAT_VERSION = 2
 Probability = Annotated[float, Field(ge=0, le=1)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
+ANY_PICTURE = ("OT", "SC", "XC")  # DICOM's "other", secondary capture and external camera
 SCORE_FLOOR = 1e-5  # lower scores are not told apart
 
 
@@ -58,6 +59,9 @@ class Calibration(Section):
 
     Below `neighbour_limit`, evidence that only borders another structure's outline is a firm "no".
     `outline_identity` takes the place of `identity` for a region that outlines the structure asked about.
+    `bands` take the place of `presence_band` for the concepts that need a wider one.
+    Answers about `poorly_learned` concepts are always unsure, as is a "yes" about a whole scan up to its
+    concept's `whole_scan_limits`, and a region that covers less of a slice than `least_region_share`.
     """
 
     presence: dict[str, Sigmoid]
@@ -67,16 +71,52 @@ class Calibration(Section):
     outline_identity: Sigmoid = Sigmoid()
     identity_band: Band = Band()
     share: Sigmoid = Sigmoid()
+    bands: dict[str, Band] = Field(default_factory=dict)
+    poorly_learned: tuple[str, ...] = ()
+    whole_scan_limits: dict[str, Probability] = Field(default_factory=dict)
+    least_region_share: Probability = 0.0
 
 
 class Domain(Section):
-    """The images that the model may be asked about."""
+    """The images that the model may be asked about. The defaults are those of format 1: CT volumes.
 
-    modality: str
+    Attributes:
+        modality: None where the training data did not say, and was not CT.
+        is_pictures, has_geometry: What the training images were. Others can get only unsure answers.
+        has_any_colour: They were both grey and in colour.
+        has_fat: Each of their slices could be told for CT by its fat.
+        has_midline: They showed both sides of the body.
+    """
+
+    modality: str | None
     min_extent_mm: float = Field(ge=0)
     max_pixel_mm: float = Field(gt=0)
     max_distance: float = Field(default=1e9, gt=0)
     max_picture_distance: float = Field(default=1e9, gt=0)
+    max_tilt_degrees: float = 35.0
+    is_pictures: bool = False
+    has_geometry: bool = True
+    has_any_colour: bool = False
+    has_fat: bool = True
+    has_midline: bool = True
+
+    def distance_limit(self, scan: Scan) -> float:
+        return self.max_picture_distance if scan.is_picture else self.max_distance
+
+    def has_modality_of(self, scan: Scan) -> bool:
+        if self.modality is None:
+            return scan.modality != "CT" or self.is_pictures
+        return scan.modality in (None, self.modality) or (self.is_pictures and scan.modality in ANY_PICTURE)
+
+
+class Head(Section):
+    """The decoder of a model that training went on from, unchanged. It answers for its `kept` concepts."""
+
+    concepts: tuple[str, ...] = Field(min_length=1, max_length=255)
+    kept: tuple[str, ...]
+    overlapping: bool
+    domain: Domain
+    calibration: Calibration
 
 
 class Source(Section):
@@ -111,7 +151,14 @@ class BaseCard(Section):
 
 
 class Card(BaseCard):
-    """The default kind: a frozen backbone and one glimpse for each concept."""
+    """The default kind: a frozen backbone and one glimpse for each concept.
+
+    Attributes:
+        concepts: Those kept from `earlier` heads, in order, then the model's own.
+        overlapping: A pixel may hold several of its own concepts.
+        always_present: No training patient lacked these, so a whole scan is not judged for them.
+        knows_extent: False after training on answers alone, which teach only presence.
+    """
 
     is_automatic: ClassVar[bool] = True
 
@@ -121,9 +168,38 @@ class Card(BaseCard):
     backbone: Backbone
     domain: Domain
     calibration: Calibration
+    overlapping: bool = False
+    always_present: tuple[str, ...] = ()
+    knows_extent: bool = True
+    earlier: tuple[Head, ...] = Field(default=(), max_length=16)
+
+    @property
+    def own_concepts(self) -> tuple[str, ...]:
+        return self.concepts[sum(len(head.kept) for head in self.earlier) :]
+
+    def head_of(self, concept: str) -> int | None:
+        """The position in `earlier`; None for one of the model's own."""
+        return next((at for at, head in enumerate(self.earlier) if concept in head.kept), None)
+
+    def calibration_of(self, concept: str) -> Calibration:
+        at = self.head_of(concept)
+        calibration = self.calibration if at is None else self.earlier[at].calibration
+        band = calibration.bands.get(concept)
+        return calibration.model_copy(update={"presence_band": band}) if band else calibration
+
+    def suits(self, scan: Scan) -> bool:
+        has_colour = self.domain.has_any_colour or scan.is_colour == self.preprocessing.colour
+        return has_colour and self.domain.has_modality_of(scan)
 
     def summary(self) -> list[str]:
         lines = [f"Structures: {', '.join(self.concepts)}"]
+        if poor := [name for name in self.concepts if name in self.calibration_of(name).poorly_learned]:
+            lines.append(f"Always unsure, as validation did not show them learned: {', '.join(poor)}")
+        if self.always_present:
+            lines.append(f"Only for a region, as no patient lacked them: {', '.join(self.always_present)}")
+        if self.figures.get("auc") is not None:
+            questions = f"{self.figures['questions']} {self.figures['split']} questions"
+            lines.append(f"AUC: {self.figures['auc']:.3f} ({questions})")
         for kind, figures in self.figures.get("kinds", {}).items():
             if kind in ("large", "small") and figures["auc"] is not None:
                 patients = f"{self.figures['patients']} {self.figures['split']} patients"
@@ -132,6 +208,11 @@ class Card(BaseCard):
 
     @model_validator(mode="after")
     def _every_concept_is_calibrated(self) -> "Card":
-        if sorted(self.concepts) != sorted(self.calibration.presence):
+        kept = tuple(concept for head in self.earlier for concept in head.kept)
+        if (
+            sorted(self.own_concepts) != sorted(self.calibration.presence)
+            or kept + self.own_concepts != self.concepts
+            or any(not {*h.kept} <= {*h.concepts} == {*h.calibration.presence} for h in self.earlier)
+        ):
             raise ValueError("the concepts and their calibration differ")
         return self

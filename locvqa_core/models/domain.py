@@ -37,5 +37,6 @@ def describe(features: Tensor, tiles: Tensor, blocks: int) -> Tensor:
     The class token would not do: it sees an abdomen, and barely whether that is CT or MR.
     """
     early = features[:, : features.shape[1] // blocks].float()
-    body = functional.adaptive_avg_pool2d((tiles > AIR).float(), (early.shape[2], early.shape[3])) + 1e-6
+    body = (tiles.amax(dim=1, keepdim=True) > AIR).float()
+    body = functional.adaptive_avg_pool2d(body, (early.shape[2], early.shape[3])) + 1e-6
     return (early * body).sum(dim=(2, 3)) / body.sum(dim=(2, 3))

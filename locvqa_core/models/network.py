@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from locvqa_core.errors import InputError
-from locvqa_core.models.backbone import Encoder
+from locvqa_core.models.backbone import shared_encoder
 from locvqa_core.models.card import Card
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.domain import DomainCheck, describe
@@ -17,25 +17,57 @@ RIVAL_MARGIN = 1.0
 class GlimpseNetwork:
     def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
         self.device = device
-        self.encoder = Encoder(card.backbone, card.preprocessing.tile_pixels).to(device)
-        self.decoder = GlimpseDecoder(self.encoder.channels, len(card.concepts))
+        self.encoder = shared_encoder(card.backbone, card.preprocessing.backbone_pixels, device)
+        sizes = self.encoder.channels, card.preprocessing.colour
         try:
-            self.decoder.load_state_dict(_part(weights, "decoder."))
-            self.domain = DomainCheck(**_part(weights, "domain.")).to(device)
+            self.heads = [
+                _Head(
+                    weights_under(weights, f"earlier.{at}."),
+                    head.concepts,
+                    head.kept,
+                    head.overlapping,
+                    *sizes,
+                )
+                for at, head in enumerate(card.earlier)
+            ] + [_Head(weights, card.own_concepts, card.own_concepts, card.overlapping, *sizes)]
         except (RuntimeError, TypeError) as error:
             raise InputError(
                 f"The weights of '{card.name}' do not fit its card. Copy the model again."
             ) from error
-        self.decoder.to(device).eval()
+        for head in self.heads:
+            head.to(device).eval()
 
     @torch.inference_mode()
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[n, tile, tile] -> glimpse logits [n, concepts, h, w], and each tile's distance from the domain."""
-        batch = torch.from_numpy(tiles[:, None]).to(self.device)
+        """[n, *tile_shape] -> glimpse logits [n, concepts, h, w], and domain distances [n, heads]."""
+        batch = torch.from_numpy(tiles if tiles.ndim == 4 else tiles[:, None]).to(self.device)
         features = self.encoder(batch)
-        logits = _compete(self.decoder(features, batch)).contiguous()
-        distances = self.domain(describe(features, batch, len(self.encoder.blocks)))
+        descriptors = describe(features, batch, len(self.encoder.blocks))
+        logits = torch.cat([head(features, batch) for head in self.heads], dim=1).contiguous()
+        distances = torch.stack([head.domain(descriptors) for head in self.heads], dim=1)
         return logits.cpu().numpy(), distances.cpu().numpy()
+
+
+class _Head(torch.nn.Module):
+    def __init__(
+        self,
+        weights: Mapping[str, np.ndarray],
+        concepts: tuple[str, ...],
+        kept: tuple[str, ...],
+        overlapping: bool,
+        feature_channels: int,
+        colour: bool,
+    ) -> None:
+        super().__init__()
+        self.kept, self.overlapping = [concepts.index(concept) for concept in kept], overlapping
+        self.decoder = GlimpseDecoder(feature_channels, len(concepts), colour)
+        self.decoder.load_state_dict(tensors_under(weights, "decoder."))
+        self.domain = DomainCheck(**tensors_under(weights, "domain."))
+
+    def forward(self, features: torch.Tensor, tiles: torch.Tensor) -> torch.Tensor:
+        logits = self.decoder(features, tiles)
+        logits = logits if self.overlapping else _compete(logits)
+        return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept]
 
 
 def _compete(logits: torch.Tensor) -> torch.Tensor:
@@ -52,5 +84,9 @@ def own_weights(decoder: GlimpseDecoder, domain: DomainCheck) -> dict[str, np.nd
     return {name: tensor.contiguous().numpy() for name, tensor in parts.state_dict().items()}
 
 
-def _part(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
-    return {n.removeprefix(prefix): torch.tensor(w) for n, w in weights.items() if n.startswith(prefix)}
+def weights_under(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): each for name, each in weights.items() if name.startswith(prefix)}
+
+
+def tensors_under(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(each) for name, each in weights_under(weights, prefix).items()}

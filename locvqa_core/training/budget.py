@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
-from locvqa_core.datasets.cases import Case, LabelledScan
+from locvqa_core.datasets.cases import Case
+from locvqa_core.datasets.labelled import LabelledScan
+from locvqa_core.transforms.axial import Plane
 
+INSPECTING_SHARE = 0.15
 CACHING_SHARE = 0.35
-CHECKING_SHARE = 0.3
+CHECKING_SHARE = 0.25
 CLOSING_SECONDS = 6.0
 LEAST_SLICES = 8
 
@@ -36,13 +39,13 @@ class Budget:
 
 
 def read_within(
-    cases: Sequence[Case], deadline: float, slice_seconds: float, activity: str
+    cases: Sequence[Case], planes: Sequence[Plane], deadline: float, slice_seconds: float, activity: str
 ) -> Iterator[tuple[str, LabelledScan]]:
     """Each case with its patient, thinned to as many slices as there is time for. The first always comes."""
-    for done, case in enumerate(tqdm(cases, desc=activity, unit="scan")):
+    for done, case in enumerate(tqdm(cases, desc=activity, unit="scan", mininterval=1)):
         seconds = deadline - time.monotonic()
-        if done and seconds < LEAST_SLICES * slice_seconds:
+        if done and seconds < slice_seconds:
             return
-        labelled = case.read()
+        labelled = case.read(planes)
         affordable = max(LEAST_SLICES, seconds / (len(cases) - done) / slice_seconds)
         yield case.patient, labelled.thinned(max(1, math.ceil(len(labelled.labels) / affordable)))

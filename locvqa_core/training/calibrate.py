@@ -1,67 +1,103 @@
 """Turning scores into probabilities, and setting the unsure bands, on validation patients."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 from scipy import optimize, special
 
-from locvqa_core.datasets.cases import LabelledScan
+from locvqa_core.datasets.labelled import LabelledScan
 from locvqa_core.datasets.region_questions import Kind, RegionQuestion, draw_questions
-from locvqa_core.engine.pooling import Evidence
-from locvqa_core.engine.slices import Network, SliceEncoder
-from locvqa_core.errors import InputError
+from locvqa_core.engine.slices import Network
+from locvqa_core.evaluation.metrics import auc
 from locvqa_core.models.card import Band, Calibration, Card, Sigmoid, score_logit
-from locvqa_core.transforms.axial import AxialView
+from locvqa_core.training.scoring import score_questions
 
 RIGHT_WHEN_ANSWERED = 0.98
+RIGHT_FOR_EACH_CONCEPT = 0.95
+LEAST_AUC = 0.85
+LEAST_NEGATIVE_SCANS = 3
 LEAST_DECISIVE = 0.8
 LEAST_DECISIVE_NEIGHBOUR = 0.55
 SHARE_TOLERANCE = 0.1
 SHRINKAGE = 10.0
-# Multiples of the validation slices' 99th percentile. Hounsfield values already show that a scan is CT, so
-# it gets room for other scanners and voxel sizes. For a picture the distance is all that tells CT from MR.
-DOMAIN_MARGINS = {"max_distance": 1.4, "max_picture_distance": 1.05}
-SCORES = np.dtype(
-    [
-        ("kind", "U12"),
-        ("concept", int),
-        ("peak", float),
-        ("share", float),
-        ("sharpness", float),
-        ("true_share", float),
-        ("is_outlined", bool),
-        ("neighbour_peak", float),  # away from the edge, where the region outlines another structure
-    ]
-)
 
 
 def calibrate(card: Card, network: Network, scans: Iterable[LabelledScan]) -> Card:
     """`card` must accept every distance from the domain, so that all slices are scored."""
-    scores, distances = _score(card, network, scans)
-    if not len(distances) or not 0 < np.count_nonzero(scores["true_share"]) < len(scores):
-        raise InputError("The validation patients have no labelled structure on CT slices. Add some.")
-    usual = float(np.quantile(distances, 0.99))
-    domain = card.domain.model_copy(update={name: round(m * usual, 3) for name, m in DOMAIN_MARGINS.items()})
-    return card.model_copy(update={"calibration": fit_calibration(scores, card.concepts), "domain": domain})
+    questions = (draw_questions(labelled, seed=number) for number, labelled in enumerate(scans))
+    scores, domain = score_questions(card, network, questions)
+    calibration = _with_extent(fit_presence(scores, card), scores, card.concepts)
+    return card.model_copy(update={"calibration": calibration, "domain": domain})
 
 
-def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibration:
-    present, mostly = scores["true_share"] > 0, scores["true_share"] > 0.5
+def calibrate_on_answers(card: Card, network: Network, questions: Iterable[Iterable[RegionQuestion]]) -> Card:
+    """`questions` come image by image. Their `share` says only whether the answer is "yes"."""
+    scores, domain = score_questions(card, network, questions)
+    least = round(float(np.quantile(scores["slice_share"], 0.02)) / 2, 5)
+    calibration = fit_presence(scores, card).model_copy(update={"least_region_share": least})
+    return card.model_copy(update={"calibration": calibration, "domain": domain})
+
+
+def fit_presence(scores: np.ndarray, card: Card) -> Calibration:
+    present = scores["true_share"] > 0
     # Absent questions are all "no" and loose outlines all "yes": neither says how likely a score is.
     mixed = ~np.isin(scores["kind"], [Kind.LOOSE, Kind.ABSENT])
+    drawn = mixed & (scores["kind"] != Kind.ORGAN)  # the engine doubts outlines by rules of their own
+    own = {name: scores["concept"] == number for number, name in enumerate(card.concepts)}
     pooled = fit_sigmoid(scores["peak"][mixed], present[mixed], Sigmoid(), shrinkage=0.1)
     # Few patients cannot pin down a map for each concept, so each is drawn towards the common one.
-    presence = [
-        fit_sigmoid(scores["peak"][own], present[own], pooled, SHRINKAGE)
-        for own in (mixed & (scores["concept"] == number) for number in range(len(concepts)))
-    ]
-    probabilities, neighbour_probabilities = (
-        np.array([presence[score["concept"]](score[column]) for score in scores])
-        for column in ("peak", "neighbour_peak")
+    presence = {
+        name: fit_sigmoid(scores["peak"][mixed & rows], present[mixed & rows], pooled, SHRINKAGE)
+        for name, rows in own.items()
+    }
+    probabilities = _probabilities(presence, scores, "peak")
+    learned = [name for name, rows in own.items() if _is_learned(scores[drawn & rows])]
+    trusted = drawn & np.isin(scores["concept"], [card.concepts.index(name) for name in learned])
+    band = fit_band(probabilities[trusted], present[trusted])
+    # An easy concept must not carry a hard one past the common limit.
+    bands = {
+        name: fit_band(probabilities[rows], present[rows], band.high, RIGHT_FOR_EACH_CONCEPT)
+        for name in learned
+        for rows in [drawn & own[name]]
+    }
+    whole = scores["is_whole_scan"] & ~present
+    limits = {name: _whole_scan_limit(probabilities[whole & rows]) for name, rows in own.items()}
+    return Calibration(
+        presence=presence,
+        presence_band=band,
+        bands={name: each for name, each in bands.items() if each.high > band.high},
+        poorly_learned=tuple(name for name in own if name not in bands or bands[name].high == 1),
+        whole_scan_limits=limits,
     )
-    drawn = mixed & (scores["kind"] != Kind.ORGAN)  # the engine doubts outlines by rules of their own
-    band = fit_band(probabilities[drawn], present[drawn])
-    bordering = (neighbour_probabilities < band.low) & (probabilities >= band.low)
+
+
+def _is_learned(scores: np.ndarray) -> bool:
+    return (auc(scores["true_share"] > 0, scores["peak"]) or 0) >= LEAST_AUC
+
+
+def _whole_scan_limit(probabilities: np.ndarray) -> float:
+    """Over a whole scan the maximum collects false alarms: a "yes" must beat those of scans without."""
+    if len(probabilities) < LEAST_NEGATIVE_SCANS:
+        return 1.0
+    return math.ceil(1e4 * np.quantile(probabilities, 0.95, method="higher")) / 1e4
+
+
+def _probabilities(presence: dict[str, Sigmoid], scores: np.ndarray, column: str) -> np.ndarray:
+    maps = list(presence.values())
+    return np.array(
+        [maps[concept](score) for concept, score in zip(scores["concept"], scores[column], strict=True)]
+    )
+
+
+def _with_extent(calibration: Calibration, scores: np.ndarray, concepts: tuple[str, ...]) -> Calibration:
+    """The maps and limits for outlines, identity and shares."""
+    scores = scores[[concepts[number] not in calibration.poorly_learned for number in scores["concept"]]]
+    present, mostly, band = scores["true_share"] > 0, scores["true_share"] > 0.5, calibration.presence_band
+    probabilities, inner = (
+        _probabilities(calibration.presence, scores, c) for c in ("peak", "neighbour_peak")
+    )
+    bordering = (inner < band.low) & (probabilities >= band.low)
     neighbour = decisive_threshold(
         1 - probabilities[bordering], ~present[bordering], LEAST_DECISIVE_NEIGHBOUR
     )
@@ -70,15 +106,14 @@ def fit_calibration(scores: np.ndarray, concepts: tuple[str, ...]) -> Calibratio
     # A share of nothing is easy to get right, and would flatter the estimates of real shares.
     touched = scores[present | (probabilities > 0.5)]
     is_close = np.abs(touched["share"] - touched["true_share"]) <= SHARE_TOLERANCE
-    return Calibration(
-        presence=dict(zip(concepts, presence, strict=True)),
-        presence_band=band,
-        neighbour_limit=round(1 - neighbour, 3),
-        identity=identity,
-        outline_identity=fit_sigmoid(scores["share"][outlined], mostly[outlined], identity, shrinkage=0.5),
-        identity_band=fit_band(np.vectorize(identity)(scores["share"]), mostly, least=band.high),
-        share=fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1),
-    )
+    fitted = {
+        "neighbour_limit": round(1 - neighbour, 3),
+        "identity": identity,
+        "outline_identity": fit_sigmoid(scores["share"][outlined], mostly[outlined], identity, shrinkage=0.5),
+        "identity_band": fit_band(np.array([*map(identity, scores["share"])]), mostly, least=band.high),
+        "share": fit_sigmoid(touched["sharpness"], is_close, Sigmoid(), shrinkage=0.1),
+    }
+    return calibration.model_copy(update=fitted)
 
 
 def fit_sigmoid(scores: np.ndarray, truth: np.ndarray, prior: Sigmoid, shrinkage: float) -> Sigmoid:
@@ -95,49 +130,25 @@ def fit_sigmoid(scores: np.ndarray, truth: np.ndarray, prior: Sigmoid, shrinkage
     return Sigmoid(slope=round(np.exp(log_slope), 4), intercept=round(intercept, 4))
 
 
-def fit_band(probabilities: np.ndarray, truth: np.ndarray, least: float = LEAST_DECISIVE) -> Band:
+def fit_band(
+    probabilities: np.ndarray,
+    truth: np.ndarray,
+    least: float = LEAST_DECISIVE,
+    right: float = RIGHT_WHEN_ANSWERED,
+) -> Band:
     """The narrowest band around a half outside which answers are right often enough."""
     high = decisive_threshold(
-        np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == truth, least
+        np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == truth, least, right
     )
     return Band(low=round(1 - high, 3), high=high)
 
 
-def decisive_threshold(confidence: np.ndarray, is_right: np.ndarray, least: float) -> float:
+def decisive_threshold(
+    confidence: np.ndarray, is_right: np.ndarray, least: float, right: float = RIGHT_WHEN_ANSWERED
+) -> float:
     for threshold in np.arange(least, 1, 0.005).round(3):
         beyond = is_right[confidence > threshold]
         # Counting half a mistake more keeps a handful of lucky answers from passing.
-        if beyond.sum() / (len(beyond) + 0.5) >= RIGHT_WHEN_ANSWERED:
+        if beyond.sum() / (len(beyond) + 0.5) >= right:
             return float(threshold)
     return 1.0
-
-
-def _score(card: Card, network: Network, scans: Iterable[LabelledScan]) -> tuple[np.ndarray, np.ndarray]:
-    scores = []
-    distances: list[float] = []
-    for number, labelled in enumerate(scans):
-        encoder, view = SliceEncoder(card, lambda: network), AxialView.of(labelled.scan)
-        seen: dict[int, float] = {}
-        for question in draw_questions(labelled, len(card.concepts), seed=number):
-            evidence = Evidence(encoder, view, question.region, None)
-            scores.append(_scores_of(evidence, question))
-            seen.update({index: encoded.distance for index, encoded in evidence.slices.items()})
-        distances += seen.values()
-    return np.array(scores, SCORES), np.array(distances)
-
-
-def _scores_of(evidence: Evidence, question: RegionQuestion) -> tuple[object, ...]:
-    concept = evidence.card.concepts[question.concept]
-    pooled, neighbour_peak = evidence.pool(concept), 1.0
-    if evidence.outlined not in (None, concept):
-        neighbour_peak = max((evidence.interior_peak(concept, i) for i in pooled.slice_peaks), default=0.0)
-    return (
-        question.kind,
-        question.concept,
-        pooled.peak,
-        pooled.share,
-        evidence.sharpness([concept]),
-        question.share,
-        evidence.outlined == concept,
-        neighbour_peak,
-    )

@@ -10,11 +10,14 @@ from locvqa_core.transforms.preprocessing import Preprocessing
 
 
 class Config(BaseConfig):
-    """What is None is taken from the data set."""
+    """What is None is taken from the data set, as is each field of `preprocessing` that is not given."""
 
     kind: Literal["glimpse"] = "glimpse"
     preprocessing: Preprocessing = Preprocessing()
     backbone: Backbone = Backbone()
+    start_from: str | None = Field(default=None, description="A bundled model's name, or a model folder")
+    mirror: bool | None = None
+    normal_anatomy: bool | None = None
     validation_share: float = Field(default=0.2, gt=0, lt=1)
     tiles: int = Field(default=6_400, ge=1, description="Augmented slices to cache, over all training scans")
     epochs: int = Field(default=8, ge=1)

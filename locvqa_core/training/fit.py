@@ -1,13 +1,10 @@
 """Fitting the decoder to cached features, on Lightning."""
 
-import logging
 import math
 import time
-import warnings
-from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import lightning
 import torch
@@ -16,19 +13,16 @@ from torch import Tensor
 from torch.utils.data import DataLoader, RandomSampler
 from tqdm import tqdm
 
-from locvqa_core.datasets.features import CachedTiles
+from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles, collate
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.training.config import Config
-from locvqa_core.training.losses import glimpse_loss
-from locvqa_core.training.mixing import mix
+from locvqa_core.training.losses import answer_loss, glimpse_loss
+from locvqa_core.training.mixing import drop_channels, mix
+from locvqa_core.training.session import Session
+from locvqa_core.training.trainer import quiet_trainer
 
 CHECKPOINT_INTERVAL = timedelta(seconds=10)
 WARM_UP = 0.05
-PRECISIONS: dict[torch.dtype, Literal["32-true", "bf16-mixed", "16-mixed"]] = {
-    torch.float32: "32-true",
-    torch.bfloat16: "bf16-mixed",
-    torch.float16: "16-mixed",
-}
 
 
 class Fitting(lightning.LightningModule):
@@ -57,8 +51,9 @@ class Fitting(lightning.LightningModule):
         rate = min(1, (self.done + 1 / self.steps) / WARM_UP) * (1 + math.cos(math.pi * self.done)) / 2
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.config.learning_rate * rate
-        batch = mix(batch)
-        loss = glimpse_loss(self.decoder(batch["features"], batch["tiles"]), batch["labels"])
+        # Pasting would cover what made a region's answer "yes".
+        batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
+        loss = loss_of(self.decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)
         self._advance(loss.detach())
         return loss
 
@@ -84,49 +79,33 @@ class Fitting(lightning.LightningModule):
         self.done = checkpoint["done"]
 
 
+def checkpoint_of(session: Session) -> Path:
+    return session.state / "fit.ckpt"
+
+
 def fit(
-    shards: Sequence[Path],
-    concepts: int,
+    decoder: GlimpseDecoder,
+    tiles: LabelledTiles | AnsweredTiles,
+    steps: int,
     config: Config,
-    *,
-    folder: Path,
+    session: Session,
     deadline: float,
-    device: str,
-    dtype: torch.dtype,
-) -> tuple[GlimpseDecoder, int]:
-    """The decoder and its number of steps. A checkpoint in `folder` is resumed."""
-    checkpoint = folder / "fit.ckpt"
+) -> int:
+    """Leaves the decoder on the CPU, and gives its number of steps. The session's checkpoint is resumed."""
+    checkpoint = checkpoint_of(session)
     resuming = checkpoint.exists()
-    # A resumed run draws other batches, or it would repeat its first ones.
-    torch.manual_seed(config.seed + (checkpoint.stat().st_mtime_ns if resuming else 0))
-    tiles = CachedTiles(shards)
-    steps = math.ceil(config.epochs * len(tiles) / config.batch_size)
+    if resuming:  # it must draw other batches, or it would repeat its first ones
+        torch.manual_seed(config.seed + checkpoint.stat().st_mtime_ns)
     sampler = RandomSampler(tiles, num_samples=steps * config.batch_size)
-    decoder = GlimpseDecoder(tiles[0]["features"].shape[-1], concepts)
-    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")  # advice for authors, on workers and folders
-        trainer = lightning.Trainer(
-            accelerator=device,
-            devices=1,
-            precision=PRECISIONS[dtype],
-            max_steps=steps,
-            logger=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            callbacks=ModelCheckpoint(
-                folder, checkpoint.stem, train_time_interval=CHECKPOINT_INTERVAL, enable_version_counter=False
-            ),
-        )
+    saving = ModelCheckpoint(
+        session.state, checkpoint.stem, train_time_interval=CHECKPOINT_INTERVAL, enable_version_counter=False
+    )
+    with quiet_trainer(session.device.name, session.dtype, max_steps=steps, callbacks=saving) as trainer:
         trainer.fit(
             Fitting(decoder, config, steps, deadline),
-            DataLoader(tiles, config.batch_size, sampler=sampler, collate_fn=_collate),
+            DataLoader(tiles, config.batch_size, sampler=sampler, collate_fn=collate),
             ckpt_path=checkpoint if resuming else None,
         )
-    trainer.save_checkpoint(checkpoint)
-    return decoder.cpu().eval(), trainer.global_step
-
-
-def _collate(samples: list[dict[str, Tensor]]) -> dict[str, Tensor]:
-    batch = torch.utils.data.default_collate(samples)
-    return {**batch, "features": batch["features"].permute(0, 3, 1, 2)}
+        trainer.save_checkpoint(checkpoint)
+    decoder.cpu().eval()
+    return trainer.global_step

@@ -1,4 +1,4 @@
-"""What the glimpses are trained to be."""
+"""What the glimpses are trained to be. Logits are [n, concepts, h, w]; datasets/tiles.py has the rest."""
 
 import torch
 from torch import Tensor
@@ -8,21 +8,29 @@ from locvqa_core.models.decoder import STRIDE
 
 CELLS = (4, 4, 7)  # pooled in turn: regions of 4, 16 and 112 glimpse pixels a side
 REGION_WEIGHTS = (2.0, 0.5, 0.1)
+NEVER = -30.0  # a logit that costs nothing where the target is 0
 
 
-def glimpse_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """logits [n, concepts, h, w] against a label map [n, 2h, 2w]."""
-    cover = _cover(labels, logits.shape[1])
+def glimpse_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """Where a concept is not known, whatever the decoder says of it is left out."""
+    cover = batch["cover"] / STRIDE**2  # a share, which places edges between pixels
+    if not batch["known"].all():
+        logits = torch.where(batch["known"], logits, NEVER)
     pixels = functional.binary_cross_entropy_with_logits(logits, cover)
     return 10 * pixels + _dice(logits.sigmoid(), cover) + _region_answers(logits, cover)
 
 
-def _cover(labels: Tensor, concepts: int) -> Tensor:
-    """The share of each glimpse pixel that each concept fills, which places edges between pixels."""
-    parts = functional.pixel_unshuffle(labels[:, None], STRIDE).permute(0, 2, 3, 1).long()
-    cover = torch.zeros(*parts.shape[:3], concepts + 1, device=labels.device)
-    cover.scatter_add_(3, parts, torch.full(parts.shape, 1 / STRIDE**2, device=labels.device))
-    return cover[..., 1:].contiguous().permute(0, 3, 1, 2)
+def answer_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """Each region's maximum must give its answer, and every pixel of a "no" region must say no."""
+    own = logits[torch.arange(len(logits))[:, None], batch["concepts"]]
+    inside = torch.where(batch["regions"], own, NEVER).flatten(2)
+    # The value is the maximum. Its gradient is the soft maximum's, or one pixel alone would learn.
+    soft = inside.logsumexp(dim=2)
+    peaks = soft + (inside.amax(dim=2) - soft).detach()
+    regions = functional.binary_cross_entropy_with_logits(peaks, batch["truths"], reduction="none")
+    pixels = functional.softplus(logits) * batch["negative"]
+    asked, negative = (batch[name].sum().clamp(min=1) for name in ("asked", "negative"))
+    return (regions * batch["asked"]).sum() / asked + pixels.sum() / negative
 
 
 def _dice(probabilities: Tensor, cover: Tensor) -> Tensor:

@@ -1,153 +1,136 @@
-"""MONAI dictionary transforms that turn a labelled slice into a training tile.
-
-There is no flip: it would swap left and right.
-"""
-
-from typing import Any
+"""MONAI dictionary transforms that turn a labelled canvas into a training tile."""
 
 import numpy as np
 import torch
 from monai import transforms
-from scipy import ndimage
+from pydantic import BaseModel, ConfigDict
+from torch.nn import functional
 
-from locvqa_core.transforms.enhancement import scale_enhancement
+from locvqa_core.transforms.ct_augmentation import (
+    BOTH,
+    RandContrastPhased,
+    RandFieldOfViewd,
+    RandMassd,
+    Sample,
+)
 from locvqa_core.transforms.preprocessing import Preprocessing
-from locvqa_core.transforms.tiles import AIR, cut, plan_tiles
-
-Sample = dict[str, Any]
-BOTH = ("image", "label")
+from locvqa_core.transforms.tiles import AIR, cut, holds_tissue, plan_tiles
 
 
-class Preprocessd(transforms.Transform):
-    """{"canvas", "image", "label"} of one axial slice -> the image and label on that canvas."""
+class Augmentation(BaseModel):
+    """Attributes:
 
-    def __call__(self, data: Sample) -> Sample:
-        canvas = data["canvas"]
-        return {"image": canvas.image(data["image"]), "label": canvas.labels(data["label"])}
+    anatomy: The concepts are normal structures, so CT may get other contrast phases and unlabelled masses.
+    mirror: No concept keeps to one side, so that images may be flipped.
+    keep_whole: Nothing may leave the tile, since the labels are answers about regions.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    anatomy: bool = False
+    mirror: bool = False
+    keep_whole: bool = False
 
 
-class RandSliced(transforms.RandomizableTransform):
-    """Base of the transforms that change a [row, column] image and label with some probability."""
+def training_transforms(preprocessing: Preprocessing, augmentation: Augmentation) -> transforms.Compose:
+    """From a canvas's "image" and "label" to [1 or 3, tile, tile] and [1, tile, tile]."""
+    size, window_hu = preprocessing.tile_pixels, preprocessing.window_hu
+    steps: list[transforms.Transform] = []
+    if window_hu and augmentation.anatomy:
+        scale = window_hu, preprocessing.nominal_mm
+        steps += [RandContrastPhased(*scale, 0.4), RandMassd(*scale, 0.4), RandFieldOfViewd(*scale, 0.1)]
+    elif not (augmentation.keep_whole or preprocessing.colour):
+        steps.append(RandCroppedd(prob=0.3))
+    steps.append(RandTiled(size, margin=size // 4, outer_share=0 if augmentation.keep_whole else 0.3))
+    steps.append(transforms.ToTensord(BOTH, torch.float32, track_meta=False))
+    if augmentation.mirror:
+        steps += [
+            transforms.RandFlipd(BOTH, 0.5, axis) for axis in ((0, 1) if preprocessing.colour else (1,))
+        ]
+    return transforms.Compose([*steps, _warp(size, augmentation.keep_whole), *_shading(preprocessing)])
 
-    def __init__(self, preprocessing: Preprocessing, prob: float) -> None:
-        super().__init__(prob)
-        self.preprocessing = preprocessing
+
+def _warp(size: int, keep_whole: bool) -> transforms.Transform:
+    scales, shift = ((0.0, 0.15), size / 40) if keep_whole else ((-0.17, 0.17), size / 12)
+    return transforms.Rand2DElasticd(
+        BOTH,
+        spacing=(size / 7, size / 7),
+        magnitude_range=(0, size / 70),
+        spatial_size=(size, size),
+        prob=0.9,
+        rotate_range=0.1 if keep_whole else 0.25,
+        scale_range=(scales, scales),
+        translate_range=(shift, shift),
+        mode=("bilinear", "nearest"),
+        padding_mode="zeros",
+    )
+
+
+def _shading(preprocessing: Preprocessing) -> list[transforms.Transform]:
+    """Hounsfield values mean the same everywhere. MR and photographs vary with coil, sequence and light."""
+    is_ct, is_fine = bool(preprocessing.window_hu), preprocessing.detail > 1
+    return [
+        transforms.RandGaussianSmoothd("image", (0.3, 1.2), (0.3, 1.2), prob=0.1 if is_fine else 0.2),
+        transforms.RandAdjustContrastd("image", gamma=(0.75, 1.35) if is_ct else (0.7, 1.45), prob=0.5),
+        transforms.RandScaleIntensityd("image", factors=0.12 if is_ct else 0.25, prob=0.4 if is_ct else 0.7),
+        RandUnevend(prob=0 if is_ct else 0.6),
+        transforms.Lambdad("image", lambda image: image.clamp(0, 1)),
+        RandBodyNoised(prob=0.35, most=0.015 if is_fine else 0.05),
+    ]
+
+
+class RandCroppedd(transforms.RandomizableTransform):
+    """A tighter field of view. Scans are often cropped around a finding, whose place must not tell."""
 
     def __call__(self, data: Sample) -> Sample:
         self.randomize(None)
         if not self._do_transform:
             return data
-        return dict(zip(BOTH, self.change(data["image"], data["label"]), strict=True))
-
-    def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError
-
-    def distances_mm(self, shape: tuple[int, ...], centre: np.ndarray) -> np.ndarray:
-        rows, columns = np.indices(shape)
-        return np.hypot(rows - centre[0], columns - centre[1]) * self.preprocessing.mm_per_pixel
-
-
-class RandContrastPhased(RandSliced):
-    """Unenhanced, or with each structure enhancing in its own way, as in the arterial phase."""
-
-    def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        count = int(label.max()) + 1
-        if self.R.rand() < 0.45:
-            gains = np.full(count, self.R.uniform(0.0, 0.4))
-        else:
-            gains = np.exp(self.R.uniform(np.log(0.3), np.log(2.2), count))
-            gains[0] = self.R.uniform(0.6, 1.3)
-        low, high = self.preprocessing.window_hu
-        changed_hu = scale_enhancement(low + image * (high - low), label, gains)
-        return np.clip((changed_hu - low) / (high - low), 0, 1), label
-
-
-class RandMassd(RandSliced):
-    """An unlabelled soft-tissue mass, so that being round and solid does not make something an organ."""
-
-    def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        body = ndimage.binary_erosion(ndimage.binary_fill_holes(image > AIR), iterations=4)  # lungs too
-        gap_pixels = ndimage.distance_transform_edt(label == 0)
-        free = body & (gap_pixels > self.R.uniform(0, 2))
-        # A mass is most easily taken for an organ where it lies against one, or in the lung above one.
-        mimicking = free & ((gap_pixels < 12) | (image <= AIR))
-        places = np.argwhere(mimicking if mimicking.any() and self.R.rand() < 0.7 else free)
-        if not len(places):
-            return image, label
-        distance_mm = self.distances_mm(image.shape, places[self.R.randint(len(places))])
-        mass = free & (distance_mm < self.R.uniform(10, 60) * (1 + 0.15 * self._texture(image.shape, 12)))
-        mass_hu = self.R.uniform(15, 75) + self.R.uniform(0, 15) * self._texture(image.shape, 4)
-        mass_hu += self.R.uniform(3, 30) * self._texture(image.shape, 0.5)
-        low, high = self.preprocessing.window_hu
-        weight = ndimage.gaussian_filter(mass.astype(np.float32), 0.8)
-        return image * (1 - weight) + (mass_hu - low) / (high - low) * weight, label
-
-    def _texture(self, shape: tuple[int, ...], grain_pixels: float) -> np.ndarray:
-        noise = ndimage.gaussian_filter(self.R.randn(*shape), grain_pixels)
-        return noise / noise.std()
-
-
-class RandFieldOfViewd(RandSliced):
-    """A smaller reconstruction circle."""
-
-    def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centre = np.array(image.shape) * self.R.uniform(0.44, 0.56, 2)
-        inside = self.distances_mm(image.shape, centre) < self.R.uniform(110, 170)
-        return image * inside, label * inside
+        size = np.array(data["label"].shape)
+        kept = np.ceil(size * self.R.uniform(0.6, 1, 2)).astype(int)
+        corner = tuple(self.R.randint(0, size - kept + 1))
+        return {key: cut(data[key], corner, kept) for key in BOTH}
 
 
 class RandTiled(transforms.Randomizable, transforms.Transform):
-    """One of the tiles that answering would cut, as [1, row, column] with a margin for moving it."""
+    """One of the tiles that answering would cut, as [channel, row, column] with a margin for moving it."""
 
-    def __init__(self, size: int, margin: int) -> None:
-        self.size, self.margin = size, margin
+    def __init__(self, size: int, margin: int, outer_share: float) -> None:
+        self.size, self.margin, self.outer_share = size, margin, outer_share
 
     def __call__(self, data: Sample) -> Sample:
-        tiles = plan_tiles(data["image"], self.size)
-        tile = tiles[self.R.randint(len(tiles)) if self.R.rand() < 0.3 else 0]
-        corner = tuple(at - self.margin for at in tile.corner)
-        return {key: cut(data[key], corner, self.size + 2 * self.margin)[None] for key in BOTH}
+        tile, *outer = plan_tiles(data["image"], self.size)
+        if self.R.rand() < self.outer_share:
+            tiles = [tile, *(each for each in outer if holds_tissue(data["image"], each))]
+            tile = tiles[self.R.randint(len(tiles))]
+        corner, side = tuple(at - self.margin for at in tile.corner), self.size + 2 * self.margin
+        return {key: cut(data[key], corner, side).reshape(-1, side, side).astype(np.float32) for key in BOTH}
 
 
-def training_transforms(preprocessing: Preprocessing) -> transforms.Compose:
-    """From Preprocessd's input to an "image" and "label" of [1, tile, tile]."""
-    size = preprocessing.tile_pixels
-    return transforms.Compose(
-        [
-            Preprocessd(),
-            RandContrastPhased(preprocessing, prob=0.4),
-            RandMassd(preprocessing, prob=0.4),
-            RandFieldOfViewd(preprocessing, prob=0.1),
-            RandTiled(size, margin=size // 4),
-            transforms.ToTensord(BOTH, dtype=torch.float32, track_meta=False),
-            transforms.Rand2DElasticd(
-                BOTH,
-                spacing=(size / 7, size / 7),
-                magnitude_range=(0, size / 70),
-                spatial_size=(size, size),
-                prob=0.9,
-                rotate_range=0.25,
-                scale_range=(0.17, 0.17),
-                translate_range=(size / 12, size / 12),
-                mode=("bilinear", "nearest"),
-                padding_mode="zeros",
-            ),
-            transforms.RandGaussianSmoothd("image", sigma_x=(0.3, 1.2), sigma_y=(0.3, 1.2), prob=0.2),
-            transforms.RandAdjustContrastd("image", gamma=(0.75, 1.35), prob=0.5),
-            transforms.RandScaleIntensityd("image", factors=0.12, prob=0.4),
-            transforms.Lambdad("image", lambda image: image.clamp(0, 1)),
-            RandQuantumNoised(prob=0.35),
-        ]
-    )
+class RandUnevend(transforms.RandomizableTransform):
+    """A smooth gain across the image, and another for each colour."""
+
+    def __call__(self, data: Sample) -> Sample:
+        self.randomize(None)
+        if not self._do_transform:
+            return data
+        image = data["image"]
+        coarse = self.R.normal(0, 0.15, (1, 1, 3, 3)) + self.R.normal(0, 0.1, (1, len(image), 1, 1))
+        gain = functional.interpolate(torch.tensor(coarse).float(), image.shape[1:], mode="bilinear")
+        return {**data, "image": image * gain[0].exp()}
 
 
-class RandQuantumNoised(transforms.RandomizableTransform):
-    """Noise in the body alone: air lies far below the window, where noise cannot reach it."""
+class RandBodyNoised(transforms.RandomizableTransform):
+    """Noise in the body alone: air lies far below a CT's window, where noise cannot reach it."""
+
+    def __init__(self, prob: float, most: float) -> None:
+        super().__init__(prob)
+        self.most = most
 
     def __call__(self, data: Sample) -> Sample:
         self.randomize(None)
         if not self._do_transform:
             return data
         image = np.asarray(data["image"])
-        noisy = image + (image > AIR) * self.R.normal(0, self.R.uniform(0.005, 0.05), image.shape)
+        noisy = image + (image > AIR) * self.R.normal(0, self.R.uniform(0.1, 1) * self.most, image.shape)
         return {**data, "image": np.clip(noisy, 0, 1).astype(np.float32)}

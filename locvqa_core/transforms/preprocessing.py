@@ -1,29 +1,56 @@
-"""The one deterministic path from an axial slice to what the network sees, in training and in answering."""
+"""The one deterministic path from a slice to what the network sees, in training and in answering."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scipy import ndimage
 
-from locvqa_core.transforms.axial import AxialView
+from locvqa_core.transforms.appearance import appearance_of
+from locvqa_core.transforms.axial import AxialView, Plane
+
+NOMINAL_TILE_MM = 358.4  # sets what counts as a region's edge where an image has no scale
+PHOTOGRAPH_FILL = 0.97  # of the tile
 
 
 class Preprocessing(BaseModel):
-    """Stored in the model card, so that a model cannot be fed wrongly."""
+    """Stored in the model card, so that a model cannot be fed wrongly.
+
+    Attributes:
+        window_hu: None takes each scan's own range of values.
+        mm_per_pixel: None scales each image to fill a tile.
+        detail: Tile pixels to each pixel that the backbone sees. Only the decoder sees them all.
+        planes: See `AxialView.of`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    window_hu: tuple[float, float] = (-125.0, 275.0)
-    mm_per_pixel: float = Field(default=1.6, ge=0.25, le=20)
-    tile_pixels: int = Field(
-        default=224, ge=56, le=1120, multiple_of=56
-    )  # whole patches of 14 and cells of 8
+    window_hu: tuple[float, float] | None = (-125.0, 275.0)
+    mm_per_pixel: float | None = Field(default=1.6, ge=1e-4, le=20)
+    tile_pixels: int = Field(default=224, ge=56, le=1120)
+    detail: Literal[1, 2] = 1
+    colour: bool = False
+    planes: tuple[Plane, ...] = Field(default=("axial",), min_length=1, max_length=3)
+
+    @property
+    def backbone_pixels(self) -> int:
+        return self.tile_pixels // self.detail
+
+    @property
+    def nominal_mm(self) -> float:
+        return self.mm_per_pixel or NOMINAL_TILE_MM / self.tile_pixels
+
+    @property
+    def tile_shape(self) -> tuple[int, ...]:
+        return (3,) * self.colour + (self.tile_pixels, self.tile_pixels)
 
     @model_validator(mode="after")
-    def _window_ascends(self) -> "Preprocessing":
-        if self.window_hu[0] >= self.window_hu[1]:
+    def _is_consistent(self) -> "Preprocessing":
+        if self.window_hu and self.window_hu[0] >= self.window_hu[1]:
             raise ValueError("window_hu must be [low, high]")
+        if self.tile_pixels % 56:  # whole patches of 14 or 28, and cells of 8
+            raise ValueError("tile_pixels must be a multiple of 56")
         return self
 
 
@@ -43,26 +70,43 @@ class Canvas:
 
     @classmethod
     def of(cls, view: AxialView, preprocessing: Preprocessing) -> "Canvas":
-        """An image of unknown spacing is taken to fill one tile."""
+        """Where the image or the model has no scale, the image is taken to fill one tile."""
         size = np.array(view.shape[1:])
-        if view.mm_from_index is None:
-            matrix = np.eye(2) * preprocessing.tile_pixels / size.max()
+        matrix = np.eye(2) if view.mm_from_index is None else view.mm_from_index
+        if view.mm_from_index is not None and preprocessing.mm_per_pixel:
+            matrix = matrix / preprocessing.mm_per_pixel
         else:
-            matrix = view.mm_from_index / preprocessing.mm_per_pixel
+            filling = size.astype(float)
+            if preprocessing.colour:  # cameras frame the same field with more or less black
+                filling = np.maximum(appearance_of(view).content_pixels, size / 2) / PHOTOGRAPH_FILL
+            matrix = matrix * preprocessing.tile_pixels / (np.abs(matrix) @ filling).max()
         # Always even, so that rounding in an affine cannot move the grid by half a pixel.
         shape = 2 * np.maximum(np.ceil(np.abs(matrix) @ size / 2 - 1e-3), 1).astype(int)
         shift = (shape - 1) / 2 - matrix @ (size - 1) / 2
         return cls(view, preprocessing, (int(shape[0]), int(shape[1])), matrix, shift)
 
     def image(self, values: np.ndarray) -> np.ndarray:
-        """One slice of the view, windowed to float32 from 0 to 1."""
-        low, high = (0, _white(values)) if self.view.scan.is_picture else self.preprocessing.window_hu
-        windowed = np.clip((np.ascontiguousarray(values, np.float32) - low) / (high - low), 0, 1)
-        shrink = 1 / np.linalg.norm(self.matrix, axis=0)
-        return self._resample(ndimage.gaussian_filter(windowed, np.maximum(shrink - 1, 0) / 2), order=1)
+        """One slice of the view as float32 from 0 to 1: [row, column], or [3, row, column] for colour."""
+        low, high = self._window(values)
+        channels = np.moveaxis(values, 2, 0) if values.ndim == 3 else values[None]
+        if not self.preprocessing.colour:
+            return self._plane(channels.mean(axis=0) if len(channels) > 1 else values, low, high)
+        planes = np.stack([self._plane(channel, low, high) for channel in channels])
+        return planes.repeat(3 // len(planes), axis=0)
 
     def labels(self, label_map: np.ndarray) -> np.ndarray:
         return self._resample(label_map, order=0)
+
+    def _window(self, values: np.ndarray) -> tuple[float, float]:
+        if self.preprocessing.window_hu is None:
+            appearance = appearance_of(self.view)
+            return appearance.low, appearance.high
+        return (0, _white(values)) if self.view.scan.is_picture else self.preprocessing.window_hu
+
+    def _plane(self, values: np.ndarray, low: float, high: float) -> np.ndarray:
+        windowed = np.clip((np.ascontiguousarray(values, np.float32) - low) / (high - low), 0, 1)
+        shrink = 1 / np.linalg.norm(self.matrix, axis=0)
+        return self._resample(ndimage.gaussian_filter(windowed, np.maximum(shrink - 1, 0) / 2), order=1)
 
     def _resample(self, values: np.ndarray, order: int) -> np.ndarray:
         inverse = np.linalg.inv(self.matrix)

@@ -25,9 +25,14 @@ class Tile:
     stop: tuple[int, ...]
 
 
+def body_of(image: np.ndarray) -> np.ndarray:
+    """bool [row, column], for a grey or colour canvas."""
+    return (image if image.ndim == 2 else image.max(axis=0)) > AIR
+
+
 def plan_tiles(image: np.ndarray, size: int) -> list[Tile]:
     """A tile centred on the body, then one for each part of the body that it leaves out."""
-    body = image > AIR
+    body = body_of(image)
     if not body.any():
         body = ~body
     extent = bounding_box(body)
@@ -44,16 +49,17 @@ def holds_tissue(image: np.ndarray, tile: Tile) -> bool:
     """False if all that a tile answers for is air and thin shells, such as the couch and clothes."""
     margin = THINNEST_PIXELS // 2
     corner = tuple(at - margin for at in tile.start)
-    part = cut(image > AIR, corner, np.subtract(tile.stop, tile.start) + 2 * margin)
+    part = cut(body_of(image), corner, np.subtract(tile.stop, tile.start) + 2 * margin)
     return bool(ndimage.minimum_filter(part, THINNEST_PIXELS, mode="constant").any())
 
 
 def cut(image: np.ndarray, corner: tuple[int, ...], shape: ArrayLike) -> np.ndarray:
     """A rectangle of the image, zero where it hangs over the edge."""
-    piece = np.zeros(np.broadcast_to(shape, 2), image.dtype)
+    sides = np.broadcast_to(shape, 2)
+    piece = np.zeros((*image.shape[:-2], *sides), image.dtype)
     start = np.maximum(corner, 0)
-    stop = np.maximum(start, np.minimum(np.add(corner, piece.shape), image.shape))
-    piece[tuple(map(slice, start - corner, stop - corner))] = image[tuple(map(slice, start, stop))]
+    stop = np.maximum(start, np.minimum(np.add(corner, sides), image.shape[-2:]))
+    piece[..., *map(slice, start - corner, stop - corner)] = image[..., *map(slice, start, stop)]
     return piece
 
 

@@ -19,7 +19,7 @@ def labels():
 def questions(labels):
     return list(
         draw_questions(
-            LabelledScan.complete(Scan.from_array(labels, np.diag([1, 1, 5, 1])), labels, 3), 3, seed=0
+            LabelledScan.complete(Scan.from_array(labels, np.diag([1, 1, 5, 1])), labels, 3), seed=0
         )
     )
 

@@ -19,6 +19,7 @@ from locvqa_core.training.budget import Budget, read_within
 from locvqa_core.training.config import Config
 from locvqa_core.training.kinds import read_config
 from locvqa_core.training.run import train
+from locvqa_core.transforms.augmentation import Augmentation
 from locvqa_core.transforms.preprocessing import Preprocessing
 from tests.datasets.phantoms import SECRET, write_phantoms
 
@@ -93,14 +94,20 @@ def test_a_run_out_of_time_cuts_its_work_and_still_gives_a_model(run, tmp_path):
 
 def test_checking_is_cut_to_the_time_left(run):
     cases = read_dataset(run / "data").training
-    assert len(list(read_within(cases, time.monotonic(), 1, ""))) == 1
-    assert len(list(read_within(cases, float("inf"), 1, ""))) == 5
+    assert len(list(read_within(cases, ["axial"], time.monotonic(), 1, ""))) == 1
+    assert len(list(read_within(cases, ["axial"], float("inf"), 1, ""))) == 5
 
 
 def test_features_are_cached_by_content_backbone_and_preprocessing(run, tmp_path):
     def name(data, number=0, backbone=None, **preprocessing):
         cache = FeatureCache(
-            tmp_path, backbone or Backbone(), Preprocessing(**preprocessing), "cpu", torch.float32
+            tmp_path,
+            backbone or Backbone(),
+            Preprocessing(**preprocessing),
+            Augmentation(),
+            20,
+            "cpu",
+            torch.float32,
         )
         return cache.path(read_dataset(data).training[number], draw=0)
 

@@ -17,3 +17,5 @@ data:
     CC BY 4.0 according to the documentation of kaiko-ai/eva. The terms on Synapse itself were not seen.
 tiles: 8000
 epochs: 9
+normal_anatomy: true
+preprocessing: {window_hu: [-125, 275], mm_per_pixel: 1.6, tile_pixels: 224, planes: [axial]}

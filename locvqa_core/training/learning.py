@@ -1,0 +1,125 @@
+"""What training on labels and on answers share: cache, fit, and a card that is yet to be calibrated."""
+
+import math
+import timeit
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from locvqa_core.datasets.features import Example, FeatureCache
+from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles
+from locvqa_core.errors import Declined, InputError
+from locvqa_core.files import replacing
+from locvqa_core.models.card import Calibration, Card, Sigmoid, Source
+from locvqa_core.models.decoder import GlimpseDecoder
+from locvqa_core.models.folder import Model
+from locvqa_core.models.network import own_weights
+from locvqa_core.questions.parser import Parser
+from locvqa_core.training.budget import CACHING_SHARE
+from locvqa_core.training.caching import fill_cache, learn_domain
+from locvqa_core.training.config import Config
+from locvqa_core.training.continuing import start_from
+from locvqa_core.training.fit import checkpoint_of, fit
+from locvqa_core.training.planning import Plan, kind_of_image
+from locvqa_core.training.session import Session
+
+QUESTION_COST = 0.025  # of encoding a tile
+
+
+def check_names(concepts: Sequence[str]) -> None:
+    """Before training, so that it does not end in a model that cannot be asked."""
+    parser = Parser(concepts)
+    for concept in concepts:
+        try:
+            targets = parser.parse(f"Is there {concept} in this region?").targets
+        except (Declined, InputError):
+            targets = ()
+        if [concept in target.concepts for target in targets] != [True]:
+            raise InputError(
+                f"A question cannot name the label '{concept}'. Rename it with `labels` in locvqa.json."
+            )
+
+
+def kept_plan(plan: Plan, session: Session) -> Plan:
+    """A resumed run may have read more of the data, but its checkpoint fits only its first plan."""
+    path = session.state / "plan.json"
+    if not path.exists():
+        with replacing(path) as scratch:
+            scratch.write_text(plan.model_dump_json(), encoding="utf-8")
+    plan = Plan.model_validate_json(path.read_bytes())
+    print(f"Learning from {plan.described()}", flush=True)
+    return plan
+
+
+@dataclass
+class Learner:
+    concepts: tuple[str, ...]
+    plan: Plan
+    config: Config
+    session: Session
+    base: Model[Card] | None = None
+
+    @cached_property
+    def cache(self) -> FeatureCache:
+        plan, session = self.plan, self.session
+        settings = self.config.backbone, plan.preprocessing, plan.augmentation, plan.shard_tiles
+        return FeatureCache(session.cache / "features", *settings, session.device.name, session.dtype)
+
+    def slice_seconds(self, questions: float) -> float:
+        """For a slice with this many questions. The decoder and outer tiles cost about a tile again."""
+        return self._tile_seconds * (1 + self.plan.preprocessing.detail + QUESTION_COST * questions)
+
+    @cached_property
+    def _tile_seconds(self) -> float:
+        encoder = self.cache.encoder
+        tile = torch.zeros(1, 1, encoder.pixels, encoder.pixels, device=self.session.device.name)
+        seconds = min(timeit.repeat(lambda: encoder(tile).cpu(), number=1, repeat=3))
+        return max(seconds, 0.03)  # a GPU does not speed up the questions
+
+    def learn(
+        self,
+        examples: Sequence[Example],
+        tiles_of: Callable[[dict[Path, int]], LabelledTiles | AnsweredTiles],
+        checking_seconds: float,
+    ) -> tuple[dict, dict[str, object]]:
+        """The weights, and facts for the card."""
+        config, session, budget = self.config, self.session, self.session.budget
+        share = CACHING_SHARE / self.plan.preprocessing.detail  # a detailed tile feeds several steps
+        if checkpoint_of(session).exists() and budget.seconds < math.inf:
+            share = 0  # the run was already fitting
+        shards = fill_cache(self.cache, examples, self.plan.tiles, budget.after(share))
+        domain_check = learn_domain(list(shards), len(set(config.backbone.blocks)))
+        torch.manual_seed(config.seed)
+        decoder = GlimpseDecoder(
+            self.cache.encoder.channels, len(self.concepts), self.plan.preprocessing.colour
+        )
+        if self.base:
+            start_from(decoder, self.concepts, self.base)
+        tiles = tiles_of(shards)
+        parts = tiles.detail**2 if isinstance(tiles, LabelledTiles) else 1
+        steps = math.ceil(config.epochs * parts * len(tiles) / config.batch_size)
+        steps = fit(decoder, tiles, steps, config, session, budget.fitting_deadline(checking_seconds))
+        settings = config.model_dump(include={"seed", "batch_size", "learning_rate", "weight_decay"})
+        facts = {"run": session.run, "steps": steps, "tiles": len(tiles), **settings}
+        return own_weights(decoder, domain_check), facts
+
+    def card(self, name: str, description: str, data: Source, training: dict[str, object]) -> Card:
+        """The config's words take the place of the data set's."""
+        config = self.config
+        return Card(
+            name=config.name or name,
+            description=config.description
+            or description
+            or f"{kind_of_image(self.plan)} like the training images of '{name}'",
+            limits=config.limits,
+            concepts=self.concepts,
+            preprocessing=self.plan.preprocessing,
+            backbone=config.backbone,
+            domain=self.plan.domain,
+            calibration=Calibration(presence=dict.fromkeys(self.concepts, Sigmoid())),
+            data=config.data or data,
+            training=training,
+        )

@@ -1,0 +1,33 @@
+"""The folder beside a model for all that names or shows patients, and so must not travel with it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from locvqa_core.datasets.cases import Case, Problem
+from locvqa_core.files import replacing
+from locvqa_core.reports.tables import write_csv
+
+CASES = "cases.csv"
+PROBLEMS = "problems.csv"
+PAGE = "report.html"
+
+
+def report_folder(out: Path) -> Path:
+    out = out.resolve()
+    return out.with_name(f"{out.name}-private-report")
+
+
+def write_cases(folder: Path, splits: Mapping[str, Sequence[Case]], problems: Iterable[Problem]) -> None:
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    (folder / PAGE).unlink(missing_ok=True)  # an earlier run's
+    cases = [
+        (split, case.patient, case.name, str(case.image_path)) for split in splits for case in splits[split]
+    ]
+    listed = [(str(each.path), each.cause, "yes" if each.leaves_out else "no") for each in problems]
+    write_csv(folder / CASES, ("split", "patient", "case", "file"), cases)
+    write_csv(folder / PROBLEMS, ("file", "problem", "left_out"), listed)
+
+
+def write_page(folder: Path, page: str) -> None:
+    with replacing(folder / PAGE) as scratch:
+        scratch.write_text(page, encoding="utf-8")
