@@ -9,6 +9,7 @@ import typer
 
 from locvqa_core.cli.ask import ask
 from locvqa_core.cli.batch import batch
+from locvqa_core.cli.compare import compare
 from locvqa_core.cli.demo import demo
 from locvqa_core.cli.evaluate import evaluate
 from locvqa_core.cli.inspect import inspect
@@ -29,6 +30,7 @@ def main() -> None:
     app.command()(train)
     app.command()(evaluate)
     app.command()(make_questions)
+    app.command()(compare)
     _run(app)
 
 

@@ -18,6 +18,7 @@ class RegionShape(StrEnum):
     CIRCLE = "circle"
 
 
+Regions = Annotated[int, typer.Option(min=2, max=100, help="For each object on each image; even.")]
 MostQuestions = Annotated[
     int | None,
     typer.Option(min=8, help="At most this many training questions; a quarter as many validate, half test."),
@@ -30,7 +31,7 @@ def make_questions(
     shape: Annotated[
         RegionShape | None, typer.Option(help="By default rectangles; for IDRiD, circles.")
     ] = None,
-    regions: Annotated[int, typer.Option(min=2, max=100, help="For each object on each image; even.")] = 4,
+    regions: Regions = 4,
     most_questions: MostQuestions = None,
     window: Annotated[tuple[float, float] | None, typer.Option(help="LOW HIGH; for CT -125 275.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the split and the regions.")] = 0,
@@ -40,8 +41,6 @@ def make_questions(
     from locvqa_core.datasets.question_set_writing import write_question_set
     from locvqa_core.datasets.question_sets import read_question_set
 
-    if regions % 2:
-        raise InputError(f'--regions must be even, so that half can be "yes". Choose {regions + 1}.')
     if window and not -1e30 < window[0] < window[1] < 1e30:
         raise InputError("--window needs two numbers, the lower first.")
     shapes: dict[RegionShape | None, Shape] = {

@@ -1,6 +1,6 @@
 """Drawing balanced region questions from labelled scans, as the paper made RIS-VQA and INSEGCAT-VQA."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,10 +9,12 @@ import numpy as np
 
 from locvqa_core.datasets.cases import Case
 from locvqa_core.datasets.question_sets import Record, draw_mask
+from locvqa_core.errors import InputError
 from locvqa_core.models.localized.card import Shape
 from locvqa_core.models.localized.inputs import Coords, with_region_in_words
 from locvqa_core.questions.query import Intent, Query, Scope, Target
 from locvqa_core.questions.wording import in_standard_words
+from locvqa_core.transforms.axial import Plane
 from locvqa_core.transforms.whole_image import as_picture
 
 SIDES = (0.15, 0.5)  # of the image's shorter side
@@ -37,6 +39,10 @@ class Drawing:
     window: tuple[float, float] | None = None
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        if self.regions % 2:
+            raise InputError(f'--regions must be even, so that half can be "yes". Choose {self.regions + 1}.')
+
 
 @dataclass(frozen=True, eq=False)
 class Asked:
@@ -46,9 +52,9 @@ class Asked:
     groups: list[tuple[Record, ...]]
 
 
-def ask_about(case: Case, patient: str, concepts: Sequence[str], drawing: Drawing) -> Iterator[Asked]:
+def ask_about(case: Case, patient: str, drawing: Drawing, plane: Plane) -> Iterator[Asked]:
     """Each slice with a structure on it. A group is one "yes" and one "no"."""
-    labelled, shape = case.read(), drawing.shape or "rectangle"
+    labelled, shape = case.read((plane,)), drawing.shape or "rectangle"
     random = np.random.default_rng([drawing.seed, int(case.content, 16)])
     for z, known in enumerate(labelled.known):
         facts = {"image_name": f"{patient}_{case.content[:6]}_{z:04}.png", "patient": patient}
@@ -56,7 +62,7 @@ def ask_about(case: Case, patient: str, concepts: Sequence[str], drawing: Drawin
         for number in np.flatnonzero(known).tolist():
             mask = labelled.mask(z, number)
             record = partial(
-                _region_record, concepts[number], mask.shape, shape, case=case.content, slice=z, **facts
+                _region_record, case.concepts[number], mask.shape, shape, case=case.content, slice=z, **facts
             )
             pairs = _pairs(mask, shape, drawing.regions // 2, random) if mask.any() else ()
             groups += [(record(yes, "yes"), record(no, "no")) for yes, no in pairs]

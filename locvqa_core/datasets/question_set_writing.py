@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from PIL import Image
 from pydantic import TypeAdapter
 from tqdm import tqdm
 
-from locvqa_core.datasets.cases import Case, Dataset
+from locvqa_core.datasets.cases import Dataset
 from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.datasets.question_set_drawing import Asked, Drawing, ask_about
 from locvqa_core.datasets.question_set_idrid import find_grading, graded_questions
@@ -29,6 +29,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.files import digest, replacing, sha256_of
 from locvqa_core.models.card import Source
 from locvqa_core.models.localized.card import Pictures
+from locvqa_core.transforms.axial import PLANES, AxialView
 
 SHARES: Mapping[Split, float] = {"train": 1, "val": 0.25, "test": 0.5}
 SOFT_TISSUE_HU = (-125.0, 275.0)
@@ -49,32 +50,24 @@ def write_question_set(data: Path, out: Path, drawing: Drawing) -> None:
     neutral = {patient: f"p{number:04}" for number, patient in enumerate(patients, 1)}
     grading = find_grading(data)
     graded = graded_questions(grading, cases, neutral, drawing) if grading else {}
+    about = _about(dataset, drawing)
     with replacing(out) as scratch:
         try:
             numbers = count(1)
             for split in SPLITS:
-                asked = _asked(cases[split], neutral, dataset, drawing, graded.get(split, ()), split)
-                _write_split(scratch, split, asked, drawing, numbers)
-            about = _about(dataset, drawing)
+                scans = tqdm(cases[split], desc=f"Drawing {split} questions", unit="scan")
+                asked = (
+                    ask_about(case, neutral[case.patient], drawing, about.pictures.plane) for case in scans
+                )
+                _write_split(
+                    scratch, split, chain(chain.from_iterable(asked), graded.get(split, ())), drawing, numbers
+                )
             (scratch / ABOUT).write_text(about.model_dump_json(indent=1), encoding="utf-8")
             if out.exists():
                 out.rmdir()
         except BaseException:
             shutil.rmtree(scratch, ignore_errors=True)
             raise
-
-
-def _asked(
-    cases: Iterable[Case],
-    neutral: Mapping[str, str],
-    dataset: Dataset,
-    drawing: Drawing,
-    graded: Iterable[Asked],
-    split: Split,
-) -> Iterator[Asked]:
-    for case in tqdm(cases, desc=f"Drawing {split} questions", unit="scan"):
-        yield from ask_about(case, neutral[case.patient], dataset.concepts, drawing)
-    yield from graded
 
 
 def _write_split(
@@ -125,6 +118,7 @@ def _about(dataset: Dataset, drawing: Drawing) -> About:
             modality=None if scan.is_picture else dataset.modality,
             window=drawing.window,
             from_volumes=scan.affine is not None,
+            plane=AxialView.of(scan, PLANES).plane,
         ),
     )
 

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel, mo
 
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest, sha256_of
+from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import Source
 from locvqa_core.models.documents import read_json
 from locvqa_core.models.localized.card import Pictures, Shape
@@ -100,11 +101,14 @@ class QuestionSet:
     def image_path(self, split: Split, record: Record) -> Path:
         return self.folder / "images" / split / record.image_name
 
-    def picture(self, split: Split, record: Record) -> np.ndarray:
-        """uint8 [row, column, 3]."""
+    def scan(self, split: Split, record: Record) -> Scan:
         from locvqa_core.io.scans import read_scan  # a run from cached features needs no reader
 
-        scan = read_scan(self.image_path(split, record))
+        return read_scan(self.image_path(split, record))
+
+    def picture(self, split: Split, record: Record) -> np.ndarray:
+        """uint8 [row, column, 3]."""
+        scan = self.scan(split, record)
         return as_picture(scan, scan.slice(0))
 
     @cached_property

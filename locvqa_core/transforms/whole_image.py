@@ -26,8 +26,13 @@ def resized(picture: np.ndarray, pixels: int) -> np.ndarray:
 
 def covered_cells(mask: np.ndarray, cells: int) -> np.ndarray:
     """bool [cells, cells]: true where the mask covers any part of a cell, so that no region vanishes."""
-    for _ in range(2):
-        size, edges = len(mask), np.arange(cells + 1)
-        starts, stops = edges[:-1] * size // cells, -(-edges[1:] * size // cells)
-        mask = np.stack([mask[a:b].any(axis=0) for a, b in zip(starts, stops, strict=True)]).T
+    return covered_mask(mask, (cells, cells))
+
+
+def covered_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The same on any grid, coarser or finer."""
+    for cells in shape:
+        edges = np.arange(cells + 1) * len(mask)
+        starts, stops = edges[:-1] // cells, -(-edges[1:] // cells)
+        mask = (np.logical_or.reduceat(mask, starts) | mask[stops - 1]).T
     return mask

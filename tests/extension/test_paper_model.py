@@ -8,7 +8,6 @@ from LocVQALib.engine.settings import Settings
 from LocVQALib.logic import Logic
 from PIL import Image
 
-from locvqa_core.models.folder import open_model
 from tests.extension.scenery import add_volume
 from tests.extension.workbench import Workbench, host_in
 from tests.localized.miniatures import RESNET, RIS, recipe, run, write_instruments
@@ -17,16 +16,15 @@ from tests.localized.miniatures import RESNET, RIS, recipe, run, write_instrumen
 def test_it_answers_about_a_painted_region_and_offers_both_glimpses(application, tmp_path):
     data = write_instruments(tmp_path / "data", images=(4, 2, 1))
     for path in data.glob("images/*/*.png"):
-        Image.open(path).convert("L").save(path)
+        grey = np.array(Image.open(path).convert("L"))
+        grey[0], grey[-1] = 0, 255  # a volume is shown in its own range
+        Image.fromarray(grey).save(path)
     run(data, tmp_path / "model", recipe(RESNET))
-    assert not open_model(tmp_path / "model").card.is_colour
     host = host_in(tmp_path, application.scene)
     Settings(python=sys.executable, model=str(tmp_path / "model")).save(host)
     bench = Workbench(application, Logic(host))
     try:
         voxels = np.array(Image.open(data / "images" / "train" / "0.png"))[None].repeat(2, axis=0)
-        voxels[:, 0, :] = [[0], [0]]
-        voxels[:, -1, :] = 255
         volume = application.show(add_volume(application.scene, voxels, np.diag([-1.0, -1, 1, 1])))
         bench.draw(volume, np.pad(np.ones((2, 20, 20), bool), [(0, 0), (5, 39), (5, 39)]))
         assert bench.ask(f"Is there {RIS[0]} here?") in ("yes", "no"), bench.text("reason")

@@ -19,6 +19,7 @@ from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import KnownQuestion, LocalizedCard
 from locvqa_core.models.localized.consent import require_consent
 from locvqa_core.questions.query import Query
+from locvqa_core.transforms.appearance import may_be_hounsfield
 from locvqa_core.transforms.axial import AxialView
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ class LocalizedAnswerer:
             self.looker.cache.clear()
 
     def answer(self, region: Region, question: str, query: Query, progress: Progress | None) -> Answer:
-        known, masks = self.understanding.known(query), SliceMasks.of(AxialView.of(region.scan), region)
+        view = AxialView.of(region.scan, (self.card.pictures.plane,))
+        known, masks = self.understanding.known(query), SliceMasks.of(view, region)
         self._check_image(masks.view)
         if known.is_about_region and all(masks.mask(index).all() for index in masks.patches):
             known = self.understanding.for_whole_image(known) or known
@@ -96,7 +98,7 @@ class LocalizedAnswerer:
         for done, index in enumerate(masks.patches):
             if progress:
                 progress(done, len(masks.patches))
-            if needs_hounsfield and not scope.may_be_hounsfield(view.slice(index)):
+            if needs_hounsfield and not may_be_hounsfield(view.slice(index)):
                 continue
             if self.looker.is_familiar(view, index):
                 mask = masks.mask(index) if known.is_about_region else _whole_mask(view, known)
@@ -111,8 +113,8 @@ class LocalizedAnswerer:
         self, masks: SliceMasks, known: KnownQuestion, looks: dict[int, "Look"], index: int
     ) -> str | None:
         view, look = masks.view, looks[index]
-        if self.card.pictures.from_volumes and (doubt := scope.image_doubt(view)):
-            return doubt
+        if self.card.pictures.from_volumes and (view.scan.is_picture or view.scan.affine is None):
+            return "The model learned from scans, so this image's window and orientation were assumed."
         if not self.card.pictures.from_volumes and view.shape[0] > 1:
             return "The model learned from single pictures, so this scan's window and orientation may differ."
         if look.confidence <= known.decisive:

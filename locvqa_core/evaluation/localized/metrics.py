@@ -24,7 +24,7 @@ class Prediction:
 
     @classmethod
     def of_yes(cls, probability: float) -> "Prediction":
-        return cls(YES_NO[probability >= 0.5], probability)
+        return cls("yes" if probability >= 0.5 else "no", float(probability))
 
 
 def predictions_of(logits: np.ndarray, answers: Sequence[str]) -> list[Prediction]:

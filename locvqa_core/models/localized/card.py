@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from locvqa_core.models.card import BaseCard, Probability, Section, Sha256
+from locvqa_core.transforms.axial import Plane
 
 Shape = Literal["rectangle", "ellipse"]
 YES_NO = ("no", "yes")
@@ -75,6 +76,7 @@ class Pictures(Section):
     modality: str | None = None
     window: tuple[float, float] | None = None
     from_volumes: bool = False
+    plane: Plane = "axial"
 
 
 class Wording(Section):
