@@ -72,22 +72,16 @@ def main() -> None:
             open_model(folder / "default"), scans_of(questions, read_dataset(data)), device
         )
         auc = score_split(predictor, questions, "val")["auc"]["overall"]
-    print(
-        f"\nAn epoch of {timed['questions']} questions from the cache, with its validation: {epoch_seconds:.1f} s"
-    )
+    print(f"\nAn epoch of {timed['questions']} cached questions, with validation: {epoch_seconds:.1f} s")
     for name, each in per_question.items():
         print(
             f"  {timed['questions'] * each / epoch_seconds:,.0f}x faster than {name}, run for each question"
         )
-    print(
-        f"The paper's model: validation AUC {max(aucs):.3f} after {to_best:.0f} s; it stops after {to_end:.0f} s"
-    )
+    print(f"The paper's model: validation AUC {max(aucs):.3f} after {to_best:.0f} s; stops at {to_end:.0f} s")
     print(
         f"The default model: validation AUC {auc:.3f} after {seconds:.0f} s, calibration and report included"
     )
-    print(
-        f"  {to_end / seconds:.1f}x faster than the paper's run, and {to_best / seconds:.1f}x than its best epoch"
-    )
+    print(f"  {to_end / seconds:.1f}x sooner than it stops, {to_best / seconds:.1f}x sooner than its best")
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def ask_about(case: Case, patient: str, drawing: Drawing, plane: Plane) -> Itera
     labelled, shape = case.read((plane,)), drawing.shape or "rectangle"
     random = np.random.default_rng([drawing.seed, int(case.content, 16)])
     for z, known in enumerate(labelled.known):
-        facts = {"image_name": f"{patient}_{case.content[:6]}_{z:04}.png", "patient": patient}
+        facts: dict[str, Any] = {"image_name": f"{patient}_{case.content[:6]}_{z:04}.png", "patient": patient}
         groups: list[tuple[Record, ...]] = []
         for number in np.flatnonzero(known).tolist():
             mask = labelled.mask(z, number)

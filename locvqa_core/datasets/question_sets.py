@@ -69,7 +69,7 @@ class Record(BaseModel):
 
     @property
     def concept(self) -> str | None:
-        """What a yes/no question looks for in the region or image. DME-VQA's `question_object` does not say."""
+        """What a yes/no question looks for. DME-VQA's `question_object` does not say."""
         match = _PRESENCE.fullmatch(self.question.strip().lower())
         return concept_name(match[1]) if match and self.answer in ("yes", "no") else None
 
@@ -140,7 +140,7 @@ def is_question_set(folder: Path) -> bool:
 
 def read_question_set(folder: Path) -> QuestionSet:
     splits = {split: _read_split(folder / "qa" / f"{split}_qa.json", split) for split in SPLITS}
-    # No published field names the shape. DME-VQA alone has ellipses, even for questions about the whole image.
+    # No published field names the shape. DME-VQA alone has ellipses, even for the whole image.
     is_dme = any(
         record.question_type in ("grade", "macula") or "ellipse" in record.question_alt
         for records in splits.values()

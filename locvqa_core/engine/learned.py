@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 
 
 def parsed_or_none(parser: Parser, question: str) -> Query | None:
-    """The grammar's reading, if it has one. A query with a `quantity` must go to the engine, to be measured."""
+    """The grammar's reading, if it has one. One with a `quantity` is for the engine to measure."""
     try:
         return parser.parse(question)
     except Declined:
@@ -71,7 +71,7 @@ class SliceMasks:
 def cell_glimpse(
     name: str, masks: SliceMasks, cell_maps: Mapping[int, np.ndarray], peak_slice: int
 ) -> Glimpse:
-    """Attention over a square grid of cells that covers each slice, scaled to 1 at each slice's highest cell."""
+    """Attention over a grid of cells that covers each slice, scaled to 1 at the slice's highest cell."""
     rows, columns = masks.view.shape[1:]
 
     def patch(index: int) -> Patch:

@@ -1,4 +1,4 @@
-"""An attention of one's own: the softmax runs over the region alone, where the paper's runs over the image."""
+"""An attention of one's own: its softmax runs over the region alone, the paper's over the image."""
 
 from torch import Tensor
 

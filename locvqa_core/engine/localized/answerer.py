@@ -123,15 +123,17 @@ class LocalizedAnswerer:
         slices = [index] if look.answer == "yes" else list(masks.patches)
         if any(each not in looks for each in slices):
             return "Some of the region's slices are unlike the training images, and were not judged."
-        low, high = known.areas[0] / AREA_TOLERANCE, known.areas[1] * AREA_TOLERANCE
-        if known.is_about_region and not all(low <= masks.mask(each).mean() <= high for each in slices):
-            return f"The model learned from regions of {known.areas[0]:.1%} to {known.areas[1]:.1%} of the image."
+        (low, high), areas = known.areas, (masks.mask(each).mean() for each in slices)
+        if known.is_about_region and not all(
+            low / AREA_TOLERANCE <= a <= high * AREA_TOLERANCE for a in areas
+        ):
+            return f"The model learned from regions of {low:.1%} to {high:.1%} of the image."
         if look.answer == "yes" and len(looks) > 1:
             return (
                 'This "yes" is the likeliest of several slices, and the model was calibrated on single ones.'
             )
         if look.answer == "yes" and known.is_about_region and not self._is_in_image(view, index, known):
-            return "In training, the image always held what was asked about. The model cannot confirm that this one does."
+            return "Training images always held what was asked about, and this one may not."
         return None
 
     def _is_in_image(self, view: AxialView, index: int, known: KnownQuestion) -> bool:

@@ -40,7 +40,7 @@ class Look:
 
 
 class Looker:
-    """A slice's features are kept, so that further questions skip the backbone unless the method changes it."""
+    """A slice's features are kept, so further questions skip the backbone, except to crop or draw."""
 
     def __init__(self, model: Model[LocalizedCard], device: str) -> None:
         self.card, self.device = model.card, device

@@ -23,7 +23,7 @@ RECIPE = 1  # raise it when the encoder's code changes what a picture's features
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`answer` is -1 if the model has no such answer. `mirrored` is the same question on the flipped image."""
+    """`answer` is -1 if the model lacks it. `mirrored` is the same question on the flipped image."""
 
     features: Path
     tokens: np.ndarray

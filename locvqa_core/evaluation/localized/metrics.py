@@ -53,10 +53,10 @@ def score(records: Sequence[Record], predictions: Sequence[Prediction | None]) -
     objects: dict[str, list[tuple[bool, float | None]]] = {OVERALL: []}
     for record, said in pairs:
         for name in (OVERALL, record.question_type):
-            types.setdefault(name, []).append(said and said.answer == record.answer)
+            types.setdefault(name, []).append(said.answer == record.answer if said else None)
         if record.is_about_region and record.answer in YES_NO:
             for name in (OVERALL, record.concept or record.question_object):
-                objects.setdefault(name, []).append((record.answer == "yes", said and said.yes))
+                objects.setdefault(name, []).append((record.answer == "yes", said.yes if said else None))
     ranked = {name: _ranking(each) for name, each in objects.items()}
     return {
         "questions": {name: len(right) for name, right in types.items()},

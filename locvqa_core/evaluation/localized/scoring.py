@@ -31,7 +31,9 @@ def score_split(
     regions = [index for index, record in enumerate(records) if record.is_about_region and record.concept]
     # An odd step, since "yes" and "no" may alternate.
     probed = regions[:: (len(regions) // MOST_PROBES) | 1]
-    wholes = {r.concept: r for r in questions.splits["train"] if r.concept and not r.is_about_region}
+    wholes: dict[str | None, Record] = {
+        r.concept: r for r in questions.splits["train"] if r.concept and not r.is_about_region
+    }
     larger = [_concentric(records[index]) for index in probed]
     whole = [_whole(records[index], wholes.get(records[index].concept)) for index in probed]
     predictions = predictor(split, [*records, *larger, *whole])

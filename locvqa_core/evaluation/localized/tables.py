@@ -36,7 +36,8 @@ def comparison_tables(runs: Mapping[str, Sequence[Figures]]) -> str:
     ]
     counts = ", ".join(f"{first['questions'][name]} {_plain(name)}" for name in types)
     parts = [
-        f"Questions ({first['split']}): {counts}. Mean and deviation over seeds. AUC and AP are of region questions.",
+        f"Questions ({first['split']}): {counts}. Mean and deviation over seeds. "
+        "AUC and AP are of region questions.",
         _table(["Method", "Seeds", *columns], overall),
     ]
     for group in ("auc", "ap"):

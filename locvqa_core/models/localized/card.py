@@ -71,7 +71,7 @@ class Architecture(Section):
 
 
 class Pictures(Section):
-    """How the training pictures were made. `from_volumes`: as upright slices of scans with patient geometry."""
+    """How the training pictures were made. `from_volumes`: from scans with patient geometry."""
 
     modality: str | None = None
     window: tuple[float, float] | None = None

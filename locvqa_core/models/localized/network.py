@@ -17,7 +17,7 @@ from locvqa_core.models.localized.prefixes import last_cell_states
 class Batch:
     """Up to k questions about each image; `asked` is false where an image has fewer.
 
-    features [images, cells, channels], tokens [images, k, length], masks [images, k, cells], asked [images, k]
+    features [images, cells, channels], tokens [images, k, length], masks [images, k, cells]
     """
 
     features: Tensor

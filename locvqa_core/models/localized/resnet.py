@@ -1,5 +1,7 @@
 """The paper's frozen image encoder."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 import torchvision
@@ -40,7 +42,7 @@ def _fold_batch_norms(resnet: nn.Module) -> None:
     """In a ResNet each batch norm is declared straight after the convolution that feeds it."""
     for parent in list(resnet.modules()):
         children = list(parent.named_children())
-        for (name, convolution), (norm_name, norm) in zip(children, children[1:], strict=False):
+        for (name, convolution), (norm_name, norm) in pairwise(children):
             if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, name, fuse_conv_bn_eval(convolution, norm))
                 setattr(parent, norm_name, nn.Identity())

@@ -31,7 +31,7 @@ def restore(model: Model[LocalizedCard], device: str) -> tuple[LocalizedNetwork,
         parts.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
     except RuntimeError as error:
         raise InputError(
-            f"The weights of '{model.card.name}' do not fit its card or its attention class. Copy the model again."
+            f"The weights of '{model.card.name}' do not fit its card or attention class. Copy it again."
         ) from error
     parts.to(device).eval()
     return network, domain

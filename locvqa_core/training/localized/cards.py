@@ -25,8 +25,8 @@ def untrained_card(
     known = _known_questions(records)
     if not 2 <= len(answers) <= MOST_QUESTIONS or len(known) > MOST_QUESTIONS:
         raise InputError(
-            f"The training questions have {len(known)} wordings and {len(answers)} different answers. This model "
-            f"needs at least two answers, and at most {MOST_QUESTIONS} of either."
+            f"The training questions have {len(known)} wordings and {len(answers)} different answers. "
+            f"This model needs at least two answers, and at most {MOST_QUESTIONS} of either."
         )
     about, picture = questions.about, questions.picture("train", records[0])
     return LocalizedCard(

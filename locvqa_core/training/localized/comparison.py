@@ -55,7 +55,7 @@ class Plan:
 
 
 class Comparison:
-    """Finished runs are kept in `out`, so the same command goes on after a kill, or adds seeds and methods."""
+    """Finished runs are kept in `out`, so the command can be run again to resume, or to add seeds."""
 
     def __init__(self, data: Path, out: Path, plan: Plan, device: str, cache: Path) -> None:
         self.data, self.out, self.plan, self.cache = data, out, plan, cache

@@ -85,7 +85,7 @@ class LocalizedJob:
 def _affordable(
     questions: QuestionSet, config: LocalizedConfig, features: ImageFeatures, session: Session
 ) -> Records:
-    """All questions, or under `--minutes` those whose features there is time for. A resumed run keeps them."""
+    """All questions, or under `--minutes` as many as there is time for. A resumed run keeps them."""
     if session.budget.seconds == math.inf:
         return dict(questions.splits)
     ordered = {split: _mixed(questions.splits[split]) for split in SPLITS}
