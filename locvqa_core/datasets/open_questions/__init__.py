@@ -1,0 +1,1 @@
+"""VQA-Med, VQA-RAD and SLAKE, as they are published."""

@@ -1,0 +1,1 @@
+"""Scoring answers to open questions."""

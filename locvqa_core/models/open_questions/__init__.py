@@ -1,0 +1,1 @@
+"""The second paper: answers to open questions, in words."""

@@ -1,0 +1,152 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from locvqa_core.datasets.open_questions.collection import read_items
+from locvqa_core.datasets.open_questions.glove import read_glove
+from locvqa_core.datasets.open_questions.items import Mark, Split
+from locvqa_core.datasets.open_questions.leaks import HeldOut
+from locvqa_core.datasets.open_questions.region_questions import Labels, questions_about
+from locvqa_core.errors import InputError
+from locvqa_core.models.open_questions.wording import CONTENTS, NOTHING
+from tests.open_questions.sets import phantom, write_lines, write_rad, write_slake
+
+TRAIN_2019 = "All_QA_Pairs_train.txt"
+
+
+def facts(items):
+    return [(item.split, item.picture.stem, item.answers, item.category) for item in items]
+
+
+def test_vqa_med_2019_has_categories_and_several_accepted_answers(tmp_path):
+    path = write_lines(tmp_path / "a", TRAIN_2019, "Train_images", ["s1|which plane?|axial\xa0view"])
+    (path.parent / "QAPairsByCategory").mkdir()
+    (path.parent / "QAPairsByCategory" / "C2_Plane_train.txt").write_bytes(path.read_bytes())
+    write_lines(tmp_path / "b", "VQAMed2019_Test_Questions.txt", "Test_Images", ["s2|what?"])
+    write_lines(
+        tmp_path / "b", "VQAMed2019_Test_Questions_w_Ref_Answers.txt", "Test_Images", ["s2|organ|what?|a#B"]
+    )
+    assert facts(read_items(tmp_path)) == [
+        ("training", "s1", ("axial view",), "plane"),
+        ("test", "s2", ("a", "b"), "organ"),
+    ]
+
+
+def test_vqa_med_2020_finds_its_test_answers_in_a_file_of_their_own(tmp_path):
+    write_lines(
+        tmp_path / "v", "VQAnswering_2020_Val_QA_Pairs.txt", "VQAnswering_2020_Val_images", ["s1|what?|cyst"]
+    )
+    name = "VQAMed2020-Task1-VQAnswering-Test-{}.txt"
+    write_lines(tmp_path / "t", name.format("Questions"), "Task1-2020-VQAnswering-Test-Images", ["s2|what?"])
+    assert read_items(tmp_path)[1].answers == ()
+    (tmp_path / "t" / name.format("ReferenceAnswers")).write_text("s2| Edema at L5\n")
+    assert facts(read_items(tmp_path)) == [
+        ("validation", "s1", ("cyst",), "abnormality"),
+        ("test", "s2", ("edema at l5",), "abnormality"),
+    ]
+
+
+def test_lines_saved_on_windows_read_alike(tmp_path):
+    path = write_lines(tmp_path, TRAIN_2019, "images", ["s1|what?|a", "s2|what?|b"])
+    clean = read_items(tmp_path)
+    path.write_bytes(b"\xef\xbb\xbfs1 | what? | a\r\n\r\ns2|what?|b\r\n")
+    assert read_items(tmp_path) == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"s1|what?", "line 1 is not"),
+        (b"s9|what?|a", "names the picture 's9.jpg'"),
+        (b"../images/s1|what?|a", "names the picture"),
+        (b"s1|?|a", "needs words"),
+        (b"s1|what?|\xe9", "not UTF-8"),
+        (b"", "is empty"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, content, message):
+    write_lines(tmp_path, TRAIN_2019, "images", ["s1|what?|a"]).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_items(tmp_path)
+
+
+def test_vqa_rad_is_tidied_and_validated_on_pictures_of_its_own(tmp_path):
+    rows = [(f"{n}.jpg", kind, "PRSE", 4) for n in range(24) for kind in ("freeform", "para", "test_para")]
+    write_rad(tmp_path, rows)
+    items = read_items(tmp_path)
+    assert {(item.answers, item.category) for item in items} == {(("4",), "presence")}
+    training, validation, test = ({item.picture for item in items if item.split is split} for split in Split)
+    assert validation and not validation & training and test == validation | training
+
+
+def test_slake_is_read_in_english_and_an_x_rays_mask_is_no_mask(tmp_path):
+    folder = write_slake(tmp_path / "slake", {"train.json": 2})
+    records = json.loads((folder / "train.json").read_text())
+    records = [each | {"modality": "X-Ray"} if each["modality"] == "MRI" else each for each in records]
+    (folder / "train.json").write_text(json.dumps(records))
+    (folder / "imgs/xmlab1/detection.json").write_text('[{"Nodule": [10, 20, 5, 70]}]')
+    items = read_items(tmp_path)
+    assert all(item.question.isascii() for item in items)
+    [boxed] = [item for item in items if item.region and item.picture.parent.name == "xmlab1"]
+    assert (boxed.answers, boxed.region.row, boxed.region.crop.shape) == (("nodule",), 20, (44, 5))
+    [liver] = [item for item in items if item.category == "contents of a mask" and item.answers == ("liver",)]
+    assert np.array_equal(liver.region.mask((64, 64)), phantom(0)[1] == 70)
+
+
+@given(st.integers(0, 1000))
+def test_region_answers_agree_with_the_masks(seed):
+    masks = {"liver": phantom(seed)[1] == 70, "liver cancer": phantom(seed)[1] == 230}
+    labels = Labels((64, 64), {name: Mark(mask, 0, 0) for name, mask in masks.items()}, [])
+    for question, answer, _, mark in questions_about(labels, np.random.default_rng(seed)):
+        shares = {name: mask[mark.mask((64, 64))].mean() for name, mask in masks.items()}
+        if question == CONTENTS:
+            assert not any(shares.values()) if answer == NOTHING else shares[answer] >= 0.7
+        else:
+            name = question.removeprefix("Is there ").removesuffix(" in this region?")
+            assert (shares[name] > 0) == (answer == "yes")
+            assert not (name == "liver" and answer == "no" and shares["liver cancer"])
+
+
+def test_a_resized_copy_of_another_sets_test_picture_is_held_out(tmp_path):
+    write_rad(tmp_path / "rad", [("b.jpg", "freeform", "POS", "x"), ("b.jpg", "test_para", "POS", "y")])
+    write_lines(tmp_path / "med", TRAIN_2019, "images", ["copy|what?|a", "other|what?|b"])
+    with Image.open(tmp_path / "rad/VQA_RAD Image Folder/b.jpg") as picture:
+        picture.resize((150, 150), Image.Resampling.LANCZOS).save(
+            tmp_path / "med/images/copy.jpg", quality=85
+        )
+    items = read_items(tmp_path)
+    held_out = HeldOut(items)
+    held = {item.picture.stem: held_out.holds(item) for item in items if item.split is Split.TRAINING}
+    assert held == {"copy": True, "other": False, "b": False}
+
+
+def test_a_segmentation_folder_gets_a_clear_error(tmp_path):
+    (tmp_path / "dataset.json").write_text("{}")
+    with pytest.raises(InputError, match="segmentations, not questions"):
+        read_items(tmp_path)
+
+
+def test_glove_gives_the_wanted_words_only(tmp_path):
+    path = tmp_path / "glove.txt"
+    path.write_text("the 1 2\nat name@domain.com 0 0\nat 3 4e-1\nliver -5 6\nlung 7 8\n")
+    vectors = read_glove(path, ["at", "liver", "unknown"], 2)
+    assert {word: each.tolist() for word, each in vectors.items()} == {
+        "at": [3, pytest.approx(0.4)],
+        "liver": [-5, 6],
+    }
+    with pytest.raises(InputError, match="line 1 is not a word and 300 numbers"):
+        read_glove(path, ["liver"], 300)
+
+
+def test_the_published_sets_are_read_whole(shared_data):
+    items = [
+        item for name in ("Slake1.0", "VQA-Med-2019", "VQA-RAD") for item in read_items(shared_data / name)
+    ]
+    counts = Counter(item.source for item in items if not item.region)
+    assert counts == {"SLAKE": 7033, "VQA-Med 2019": 15292, "VQA-RAD": 2248}
+    assert not any(item.category == "other" for item in items if item.source == "VQA-Med 2019")
