@@ -4,12 +4,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from LocVQALib.addition import Addition
 from LocVQALib.answer import Answer
 from LocVQALib.binding import QtCore
 from LocVQALib.engine.child import Message
 from LocVQALib.engine.settings import Settings
+from LocVQALib.engine.training import Training
 from LocVQALib.engine.worker import Worker
 from LocVQALib.errors import InputError
 from LocVQALib.host import Host
@@ -19,7 +22,7 @@ from LocVQALib.scene.history import History
 from LocVQALib.scene.nodes import Node
 from LocVQALib.scene.overlay import Overlay, jump_to, restore_foregrounds
 from LocVQALib.scene.regions import Markup, Region, Segment
-from LocVQALib.scene.selection import volume_in_view
+from LocVQALib.scene.selection import edited_segmentation, volume_in_view
 
 BUSY_MS, IDLE_MS = 1, 30
 
@@ -47,6 +50,7 @@ class Logic:
         self.history = History(host.scene)
         self.overlay = Overlay(host.scene)
         self.installation: Installation | None = None
+        self.training: Training | None = None
         self.listeners: list[Callable[[], None]] = []
         self.overlay_problem = ""
         self._queue: deque[tuple[Inquiry, bool]] = deque()
@@ -86,10 +90,7 @@ class Logic:
         self, question: str, volume: Node | None = None, region: Region | None = None, live: bool = False
     ) -> Inquiry:
         """Queue a question and return at once. In the history, a run of `live` answers is one entry."""
-        volume = volume or volume_in_view(self.host.scene)
-        if volume is None or not volume.IsA("vtkMRMLScalarVolumeNode"):
-            raise InputError("There is no volume to ask about. Load a scan and show it in a slice view.")
-        inquiry = Inquiry(self.host, self.worker, question, volume, region)
+        inquiry = Inquiry(self.host, self.worker, question, self._volume(volume), region)
         self._queue.append((inquiry, live))
         self._timer.start(BUSY_MS)
         return inquiry
@@ -140,6 +141,24 @@ class Logic:
         self._shown = self._glimpse_request = None
         self.overlay_problem = ""
 
+    def add_case(
+        self, folder: str | Path, volume: Node | None = None, segmentation: Node | None = None, **about: Any
+    ) -> Addition:
+        """Start adding a volume and all its segments to a training folder. `Addition` lists the options."""
+        volume, segmentation = self._volume(volume), segmentation or edited_segmentation(self.host.scene)
+        if segmentation is None:
+            raise InputError("There are no segments to add. Choose a segmentation in the Segment Editor.")
+        return Addition(self.host, self.worker, Path(folder).absolute(), volume, segmentation, **about)
+
+    def train(self, folder: str | Path, minutes: float = 15, start_from: str | None = None) -> Training:
+        """Start training in the background, on any folder that `locvqa train` takes."""
+        if self.training and not self.training.is_done:
+            raise InputError("A model is being trained. Wait for it, or stop it.")
+        if not minutes > 0 or not Path(folder).resolve().name:
+            raise InputError("Training needs a folder of its own, and more than 0 minutes.")
+        self.training = Training(self.host, Path(folder).resolve(), minutes, start_from)
+        return self.training
+
     def configure(self, settings: Settings) -> None:
         """Save the settings and restart the engine with them."""
         settings.save(self.host)
@@ -150,6 +169,8 @@ class Logic:
         if self.installation is None or self.installation.is_done:
             self.installation = Installation(self.host, match_gpu)
             # Windows cannot replace files that are in use.
+            if self.training:
+                self.training.stop()
             self.worker.suspend("The engine is being installed. Ask again when that has finished.")
         return self.installation
 
@@ -163,6 +184,8 @@ class Logic:
         elif self._shown:
             self.hide()
         self._advance_installation()
+        if self.training:
+            self.training.poll()
         for listener in self.listeners:
             listener()
         self._timer.setInterval(BUSY_MS if self._queue or self._glimpse_request else IDLE_MS)
@@ -173,8 +196,16 @@ class Logic:
         self.worker.stop()
         if self.installation:
             self.installation.cancel()
+        if self.training:
+            self.training.stop()
         while self._observers:
             self.host.scene.RemoveObserver(self._observers.pop())
+
+    def _volume(self, volume: Node | None) -> Node:
+        volume = volume or volume_in_view(self.host.scene)
+        if volume is None or not volume.IsA("vtkMRMLScalarVolumeNode"):
+            raise InputError("There is no volume to ask about. Load a scan and show it in a slice view.")
+        return volume
 
     def _advance_queue(self) -> None:
         while self._queue and self._queue[0][0].is_done:

@@ -11,6 +11,13 @@ ASCII JSON with an "op". If it has "array": {"dtype", "shape"}, the array's byte
          question, region} + mask                    answer {id, answer} or error {id, message}
     glimpse {as ask, index, region_only} + mask      glimpse {id, offset_zyx} + uint8 percentages, or error
     cancel {id}                                      nothing more about that id
+    add {id, volume, description, folder, regions,   added {id, scans} or error
+         absent, patient, some_slices_only} + masks
+
+With `--train` it takes one request instead, and exits.
+
+    train {data, out, minutes, start_from}           progress {stage, percent} and printed {text}, then
+                                                     trained or failed {message}
 """
 
-PROTOCOL = 1
+PROTOCOL = 2

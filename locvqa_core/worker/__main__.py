@@ -19,13 +19,18 @@ def main() -> None:
     )
     parser.add_argument("--model", help="a bundled model's name or a model folder")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--train", action="store_true", help="train a model instead")
     options = parser.parse_args()
     streams = claim_standard_streams()
 
     from locvqa_core.worker.channel import Channel
     from locvqa_core.worker.server import serve
+    from locvqa_core.worker.training import serve_training
 
-    serve(Channel(*streams), options.model, options.device)
+    if options.train:
+        serve_training(Channel(*streams), options.device)
+    else:
+        serve(Channel(*streams), options.model, options.device)
 
 
 if __name__ == "__main__":

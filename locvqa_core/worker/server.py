@@ -1,9 +1,11 @@
 """Answering a viewer's requests, one at a time."""
 
 import gc
+import math
 import os
 import traceback
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,9 +30,9 @@ def serve(channel: Channel, model: str | None, device: str) -> None:
     try:
         engine = lv.load(model, device)
         chosen = engine.device
-        about: dict[str, Any] = {"models": engine.model_names, "suggestions": engine.suggestions()}
+        about: dict[str, Any] = {"models": engine.model_names, **_suggestions(engine)}
     except Exception as error:
-        channel.send("failed", message=_explain(error))
+        channel.send("failed", message=explain(error))
         os._exit(1)  # An ordinary exit would wait for the thread that is reading.
     channel.send("ready", device=chosen.name, reason=chosen.reason, problem=_warm_up(engine), **about)
     server = Server(channel, engine)
@@ -38,17 +40,22 @@ def serve(channel: Channel, model: str | None, device: str) -> None:
         server.handle(channel.receive())
 
 
+def _suggestions(engine: lv.Engine) -> dict[str, list[str]]:
+    shapes = {"suggestions": (1, 1, 1), "colour_suggestions": (1, 1, 1, 3)}
+    return {name: engine.suggestions(lv.Scan.from_array(np.zeros(shape))) for name, shape in shapes.items()}
+
+
 def _warm_up(engine: lv.Engine) -> str | None:
     """Why the model cannot run, if it cannot. Measurements still work then."""
     try:
         engine.warm_up()
     except Exception as error:
-        return _explain(error)
+        return explain(error)
     return None
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, lv.InputError):
+def explain(error: Exception) -> str:
+    if isinstance(error, lv.InputError | OSError):
         return str(error)
     traceback.print_exception(error)
     return f"{type(error).__name__}: {error}"
@@ -69,11 +76,12 @@ class Server:
         else:
             try:
                 self._channel.raise_if_cancelled(request["id"])
-                {"ask": self._send_answer, "glimpse": self._send_glimpse}[request["op"]](request)
+                handlers = {"ask": self._send_answer, "glimpse": self._send_glimpse, "add": self._add}
+                handlers[request["op"]](request)
             except Cancelled:
                 pass
             except Exception as error:
-                self._channel.send("error", id=request["id"], message=_explain(error))
+                self._channel.send("error", id=request["id"], message=explain(error))
 
     def _keep(self, keys: list[int]) -> None:
         self._voxels = {key: voxels for key, voxels in self._voxels.items() if key in keys}
@@ -99,6 +107,23 @@ class Server:
         values, offset_zyx = in_percent(glimpse, answered.region if request["region_only"] else None)
         self._channel.raise_if_cancelled(request["id"])
         self._channel.send("glimpse", values, id=request["id"], offset_zyx=offset_zyx)
+
+    def _add(self, request: Message) -> None:
+        from locvqa_core.datasets.adding import add_case
+
+        description = Description(**request["description"])
+        if description.is_warped:
+            raise lv.InputError("The volume is under a non-linear transform. Harden it first.")
+        scan, regions, start = self._scan(request["volume"], description), [], 0
+        for about in request["regions"]:
+            crop = request["array"][start : (start := start + math.prod(about["shape"]))]
+            regions.append(
+                lv.Region.from_crop(scan, crop.reshape(about["shape"]), about["offset_zyx"], about["name"])
+            )
+        stated = {name: request[name] for name in ("absent", "patient", "some_slices_only")}
+        self._channel.send(
+            "added", id=request["id"], scans=add_case(Path(request["folder"]), scan, regions, **stated)
+        )
 
     def _answer(self, request: Message) -> Answered:
         if self._latest is None or self._latest.inquiry != request["inquiry"]:

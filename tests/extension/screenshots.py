@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image, ImageQt
 
-from tests.extension.workbench import ROOT, run_events
+from tests.extension.test_training import add, show_patient
+from tests.extension.workbench import ROOT, run_events, wait_until
 
 HEIGHT = 640
 
@@ -50,3 +51,20 @@ def test_take_screenshots(bench, application, ct):
     bench["segments"].selectRow(1)
     bench.outcome()
     shoot(bench, "segments")
+
+
+def test_take_training_screenshot(bench, application, tmp_path):
+    bench.click("trainingSection")
+    bench["trainingFolder"].setText(str(tmp_path / "cysts"))
+    for seed in range(8):
+        show_patient(application, seed, seed)
+        add(bench)
+    bench["minutes"].setValue(1)
+    bench.click("train")
+    wait_until(bench["train"].isEnabled, 600)
+    bench["trainingFolder"].setText("cysts")
+    report = bench["trainingReport"]
+    report.verticalScrollBar().setValue(0)
+    bench.panel.widget.resize(560, HEIGHT)
+    run_events(100)
+    bench["trainingSection"].parentWidget().grab().save(str(ROOT / "docs/images/slicer-training.png"))

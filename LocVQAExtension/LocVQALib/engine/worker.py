@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import Enum, auto
 from typing import Any
 
@@ -15,7 +15,7 @@ from LocVQALib.host import Host
 from LocVQALib.scene.nodes import Node, Stamp
 from LocVQALib.scene.volumes import voxels_of, voxels_stamp
 
-PROTOCOL = 1
+PROTOCOL = 2
 RESTARTED = "The engine stopped and was restarted"
 VOLUMES_HELD = 3  # Enough to compare the phases of one study.
 NOT_INSTALLED = "The engine is not installed yet. Install it, or choose a Python that has it, under Engine."
@@ -33,6 +33,7 @@ class About:
     reason: str
     models: list[str]
     suggestions: list[str]
+    colour_suggestions: list[str]
 
 
 @dataclass(frozen=True)
@@ -101,14 +102,14 @@ class Worker:
         volume: Node,
         mask: np.ndarray | None,
         listener: Callable[[Message], None],
-        **fields: Any,
+        **more: Any,
     ) -> int:
         """Send a request, after the volume if the worker lacks it. `listener` gets the replies."""
         self.start()
         if self._child is None:
             raise InputError(self.problem)
         number = next(self._numbers)
-        self._child.send(op, mask, id=number, volume=self._key_of(volume, self._child), **fields)
+        self._child.send(op, mask, id=number, volume=self._key_of(volume, self._child), **more)
         self._listeners[number] = listener
         return number
 
@@ -154,9 +155,7 @@ class Worker:
         elif op == "failed":
             self._fail(f"The engine could not start. {message['message']}")
         elif op == "ready":
-            self.about = About(
-                message["device"], message["reason"], message["models"], message["suggestions"]
-            )
+            self.about = About(*(message[field.name] for field in fields(About)))
             if message["problem"]:
                 self.problem = f"Only measurements will work. {message['problem']}"
         elif op == "exit":

@@ -94,7 +94,7 @@ def install(job: dict[str, Any], pip: Pip, scratch: Path) -> None:
     tell("step", step=0, steps=3, title="Choosing a PyTorch build")
     torch = matching_torch(pip, scratch) if job["match_gpu"] else []
     tell("step", step=1, steps=3, title="Downloading and installing the engine")
-    pip.install("--target", str(packages), "--no-warn-conflicts", *torch, str(source))
+    pip.install("--target", str(packages), "--no-warn-conflicts", *torch, f"{source}[train]")
     tell("step", step=2, steps=3, title="Clearing up")
     (packages / job["version_file"]).write_text(job["version"])
     if folder.exists():

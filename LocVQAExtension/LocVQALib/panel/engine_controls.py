@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 
 from LocVQALib.binding import QtWidgets, chosen_path
 from LocVQALib.engine.settings import Settings
@@ -10,7 +9,18 @@ from LocVQALib.engine.worker import State
 from LocVQALib.errors import InputError
 from LocVQALib.installer.installation import engine_folder, is_outdated
 from LocVQALib.logic import Logic
-from LocVQALib.panel.widgets import Section, Widget, button, check_box, column, label, named, row, show_text
+from LocVQALib.panel.widgets import (
+    Section,
+    Widget,
+    button,
+    check_box,
+    column,
+    label,
+    named,
+    row,
+    show_text,
+    typed_path,
+)
 
 CONSENT = """Install LocVQA's engine?
 
@@ -22,7 +32,7 @@ Slicer's own packages are not changed, and no image ever leaves this computer.""
 OUTDATED = "The extension has changed since the engine was installed. Update the engine."
 PATHS = {
     "python": ("Python", "The engine that is installed here"),
-    "model": ("Model folder", "The bundled model"),
+    "model": ("Model folder", "The bundled models"),
     "backbones": ("Backbone folder", "Downloaded once"),
 }
 
@@ -56,7 +66,7 @@ class EngineControls:
     def refresh(self) -> None:
         installation, worker = self._logic.installation, self._logic.worker
         is_installing = bool(installation and not installation.is_done)
-        if self._was_installing and not is_installing:
+        if (self._was_installing and not is_installing) or self._restarts != worker.restarts:
             self._look_at_installation()
         self._was_installing = is_installing
         self._installing.setVisible(is_installing)
@@ -102,11 +112,7 @@ class EngineControls:
             self._edits[name].setText(path)
 
     def _apply(self) -> None:
-        # Windows' "Copy as path" adds quotes.
-        typed = {name: edit.property("text").strip().strip('"') for name, edit in self._edits.items()}
-        self._logic.configure(
-            Settings(**{name: text and str(Path(text).expanduser()) for name, text in typed.items()})
-        )
+        self._logic.configure(Settings(**{name: typed_path(edit) for name, edit in self._edits.items()}))
         self._refusal = ""
         if self._logic.installation and self._logic.installation.is_done:
             self._logic.installation = None
@@ -128,7 +134,7 @@ class EngineControls:
 
     def _look_at_installation(self) -> None:
         host = self._logic.host
-        settings = Settings.load(host)
+        settings, self._restarts = Settings.load(host), self._logic.worker.restarts
         self._is_outdated = not settings.python and is_outdated(host)
         self._needs_install = self._is_outdated or settings.command(host) is None
         self._install.setText("Update the engine…" if self._is_outdated else "Install the engine…")

@@ -13,9 +13,11 @@ from LocVQALib.panel.glimpse_controls import GlimpseControls
 from LocVQALib.panel.question_box import QuestionBox
 from LocVQALib.panel.subject_chooser import SubjectChooser
 from LocVQALib.panel.tables import HistoryTable, SegmentTable
+from LocVQALib.panel.training_controls import TrainingControls
 from LocVQALib.panel.widgets import Section, Widget, button, check_box, column, label, named, row
 from LocVQALib.scene import selection
 from LocVQALib.scene.regions import Segment
+from LocVQALib.scene.volumes import is_colour
 
 RESEARCH_ONLY = "Research use only. Not for diagnosis or treatment."
 
@@ -37,6 +39,7 @@ class Panel:
         self._must_jump = self._is_entered = False
 
         self._engine = EngineControls(logic, desktop.confirm)
+        self._training = TrainingControls(logic)
         self._subject = SubjectChooser(self._scene, self._new_region)
         self._question = QuestionBox(self._ask)
         self._card, self._glimpses = AnswerCard(), GlimpseControls(logic)
@@ -59,6 +62,7 @@ class Panel:
             self._segments.widget,
             self._editor.widget,
             Section("historySection", "History", self._history.widget).widget,
+            self._training.widget,
             self._engine.widget,
         )
         self.widget.layout().addStretch(1)
@@ -89,9 +93,10 @@ class Panel:
         self._subject.refresh()
         self._drop_what_was_left_behind()
         self._follow_brush()
-        worker, inquiry = self._logic.worker, self._inquiry
+        inquiry = self._inquiry
         self._engine.refresh()
-        self._question.refresh(worker.about.suggestions if worker.about else [], not self._subject.obstacle)
+        self._training.refresh()
+        self._question.refresh(self._suggestions(), not self._subject.obstacle)
         can_ask_every = self._subject.volume and self._question.text and self._all_segments()
         self._every.setEnabled(bool(can_ask_every))
         self._show_progress()
@@ -105,6 +110,12 @@ class Panel:
             self._glimpses.jump()
         self._segments.refresh()
         self._history.refresh()
+
+    def _suggestions(self) -> list[str]:
+        about, volume = self._logic.worker.about, self._subject.volume
+        if about is None:
+            return []
+        return about.colour_suggestions if volume and is_colour(volume) else about.suggestions
 
     def _drop_what_was_left_behind(self) -> None:
         """Forget answers to another question, or about another volume or region, than the panel shows."""
@@ -219,5 +230,6 @@ class Panel:
         self._replace_inquiry(None)
         self._replace_rows([])
         self._question.clear()
+        self._training.clear()
         self._live_question = ""
         self._refresh()

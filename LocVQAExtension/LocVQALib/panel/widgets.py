@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from LocVQALib.binding import Qt, QtWidgets
@@ -24,6 +25,11 @@ def label(name: str, text: str = "", style: str = "") -> Widget:
 def show_text(widget: Widget, text: str | None) -> None:
     widget.setText(text or "")
     widget.setVisible(bool(text))
+
+
+def typed_path(edit: Widget) -> str:
+    text = edit.property("text").strip().strip('"')  # Windows' "Copy as path" adds quotes.
+    return text and str(Path(text).expanduser())
 
 
 def button(name: str, text: str, action: Callable[[], object], tip: str = "") -> Widget:

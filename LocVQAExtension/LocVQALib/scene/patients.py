@@ -27,6 +27,16 @@ def require_same_patient(region_node: Node, volume: Node) -> None:
         )
 
 
+def patient_of(node: Node) -> str | None:
+    """The patient's ID or, without one, their name in the hierarchy."""
+    patient = _patient(node)
+    return (
+        node.GetScene().GetSubjectHierarchyNode().GetItemName(patient)
+        if isinstance(patient, int)
+        else patient
+    )
+
+
 def _patient(node: Node) -> str | int | None:
     """The patient's ID, or the hierarchy's item for a patient without one."""
     hierarchy = node.GetScene().GetSubjectHierarchyNode()

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 from vtk import vtkMatrix4x4
 
-from LocVQALib.errors import InputError
+from LocVQALib.errors import EmptySegment, InputError
 from LocVQALib.scene.curves import enclosed
 from LocVQALib.scene.mapping import Mapping
 from LocVQALib.scene.masks import Mask, Steps, fraction_off_grid, place, tight_mask, touched
@@ -59,7 +59,7 @@ class Segment:
         if has_voxels(labelmap):
             own = yield from tight_mask(array_of(labelmap), label, labelmap.GetExtent()[-2::-2])
         if own is None:
-            raise InputError(f"The segment '{self.name}' is empty. Paint it first.")
+            raise EmptySegment(f"The segment '{self.name}' is empty. Paint it first.")
         to_voxels = Mapping.to_voxels(_crop_to_node(labelmap, own.offset_zyx), self.node, volume)
         placed = yield from place(own.crop, to_voxels, _shape(volume))
         placed = placed or (yield from touched(own.crop, to_voxels, _shape(volume)))

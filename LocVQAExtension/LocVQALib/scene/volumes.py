@@ -26,6 +26,11 @@ def has_voxels(image: Any) -> bool:
     return bool(image and image.GetNumberOfPoints() and image.GetPointData().GetScalars())
 
 
+def is_colour(volume: Node) -> bool:
+    image = volume.GetImageData()
+    return has_voxels(image) and image.GetNumberOfScalarComponents() > 2
+
+
 def voxels_of(volume: Node) -> np.ndarray:
     """[z, y, x], or [z, y, x, 3] for colour; a view of Slicer's own memory."""
     image = volume.GetImageData()

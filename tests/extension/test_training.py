@@ -1,0 +1,96 @@
+"""Add scans, train and use the result, with the real worker and the real training."""
+
+import os
+
+import numpy as np
+import pytest
+from LocVQALib.engine.training import STOPPED
+from LocVQALib.scene import selection
+
+from locvqa_core.datasets.formats import read_dataset
+from tests.datasets.phantoms import SECRET, phantom
+from tests.extension.scenery import add_segment, add_volume, file_under_patient, placement
+from tests.extension.workbench import Workbench, wait_until
+
+TO_RAS = placement(degrees=(0, 0, 180), spacing=(1.6, 1.6, 6), origin=(40, 40, 0))
+
+
+@pytest.fixture(scope="module")
+def lasting_bench(lasting_application, tmp_path_factory):
+    """With an engine of its own, since it changes the model, and a cache of its own."""
+    from locvqa_core.models.backbone import find_weights
+    from locvqa_core.models.card import Backbone
+
+    user = tmp_path_factory.mktemp("trainer")
+    hub = {"XDG_CACHE_HOME": str(user / "cache"), "HF_HUB_CACHE": str(find_weights(Backbone()).parents[3])}
+    bench = Workbench.start(lasting_application, user, environment={**os.environ, **hub})
+    bench.click("trainingSection")
+    yield bench
+    bench.close()
+    bench.logic.close()
+
+
+@pytest.fixture
+def bench(application, lasting_bench, tmp_path):
+    lasting_bench["trainingFolder"].setText(str(tmp_path / "cysts"))
+    return lasting_bench
+
+
+def show_patient(application, seed, patient, name="Cyst", is_drawn=True):
+    application.close_scene()
+    voxels, labels = (each.T for each in phantom(seed))
+    volume = application.show(add_volume(application.scene, voxels, TO_RAS, f"{SECRET} CT"))
+    file_under_patient(volume, f"{SECRET}-{patient}")
+    selection.select(add_segment(application.scene, (labels == 2) & is_drawn, TO_RAS, name))
+    return voxels, labels == 2
+
+
+def add(bench):
+    bench.click("addCase")
+    wait_until(bench["addCase"].isEnabled)
+    return bench.text("trainingProblem") or bench.text("added")
+
+
+def test_what_cannot_be_learned_from_is_refused_with_its_cause(bench, application, tmp_path):
+    show_patient(application, 0, 0, name="Segment_1")
+    assert "Rename it" in add(bench)
+    show_patient(application, 0, 0, is_drawn=False)
+    assert "nothing to add" in add(bench)
+    assert not (tmp_path / "cysts").exists()
+
+
+def test_scans_are_added_trained_on_and_the_model_is_used(bench, application, tmp_path):
+    drawn = {}
+    for seed, patient in enumerate("aabc"):
+        voxels, mask = show_patient(application, seed, patient)
+        drawn[voxels.tobytes()] = mask
+        assert add(bench) == f"Added: Cyst. Scans in the folder: {seed + 1}."
+    show_patient(application, 4, "d", is_drawn=False)
+    bench.click("emptyIsAbsent")
+    assert add(bench).startswith("Absent: Cyst.") and not bench["emptyIsAbsent"].isChecked()
+
+    cases = read_dataset(tmp_path / "cysts").training
+    assert (len(cases), len({case.patient for case in cases})) == (5, 4)
+    for labelled in (case.read() for case in cases):
+        expected = drawn.get(labelled.scan.array.tobytes(), np.zeros_like(mask))
+        assert np.array_equal(labelled.mask(slice(None), 0), expected) and labelled.known.all()
+
+    bench["minutes"].setValue(0.2)
+    bench.click("train")
+    bench.click("stopTraining")
+    wait_until(bench["train"].isEnabled)
+    assert bench.text("trainingProblem") == STOPPED and not bench["useModel"].isVisible()
+
+    stages = set()
+    bench.click("train")
+    wait_until(lambda: stages.add(bench["trainingProgress"].format()) or bench["train"].isEnabled(), 600)
+    assert bench.text("trainingProblem") == "" and len(stages) > 2
+    assert "Patients by label" in bench["trainingReport"].toPlainText()
+    for path in tmp_path.rglob("*"):
+        assert SECRET not in path.name and not (path.is_file() and SECRET.encode() in path.read_bytes())
+
+    bench.click("useModel")
+    assert bench["model"].text() == str(tmp_path / "cysts-model-1")
+    show_patient(application, 9, "e")
+    assert bench.ask("Is there a cyst in this region?").endswith(("yes", "no"))
+    assert bench.text("source").endswith("Model: own-model")
