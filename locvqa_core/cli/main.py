@@ -17,6 +17,7 @@ from locvqa_core.cli.make_questions import make_questions
 from locvqa_core.cli.models import models
 from locvqa_core.cli.options import QuestionsCommand
 from locvqa_core.cli.train import train
+from locvqa_core.cli.vqa_med import vqa_med_run, vqa_med_score
 from locvqa_core.errors import InputError
 
 
@@ -31,6 +32,8 @@ def main() -> None:
     app.command()(evaluate)
     app.command()(make_questions)
     app.command()(compare)
+    app.command()(vqa_med_run)
+    app.command()(vqa_med_score)
     _run(app)
 
 
