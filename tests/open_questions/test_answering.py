@@ -41,6 +41,7 @@ def test_the_region_decides_what_is_named_in_any_wording(toy):
         assert (answer.text, answer.understood_as) == (name, CONTENTS)
         assert all(phantom(CT)[1][glimpse.peak_zyx[1:]] == value for glimpse in answer.glimpses.maps)
     assert toy.ask(scan, organ(scan, CT), "any liver here?").understood_as == "Is there liver in this region?"
+    assert toy.ask(scan, None, "any liver?").understood_as == "Does the picture contain liver?"
     assert "needs a region" in toy.ask(scan, None, CONTENTS).reason
 
 

@@ -52,9 +52,9 @@ def test_vqa_med_2020_finds_its_test_answers_in_a_file_of_their_own(tmp_path):
 
 
 def test_lines_saved_on_windows_read_alike(tmp_path):
-    path = write_lines(tmp_path, TRAIN_2019, "images", ["s1|what?|a", "s2|what?|b"])
+    path = write_lines(tmp_path, TRAIN_2019, "images", ["s1|what?|a", "s2|what?|b-c"])
     clean = read_items(tmp_path)
-    path.write_bytes(b"\xef\xbb\xbfs1 | what? | a\r\n\r\ns2|what?|b\r\n")
+    path.write_bytes(b"\xef\xbb\xbfs1 | what? | a\r\n\r\ns2|what?|b\xe2\x80\x93c\r\n")
     assert read_items(tmp_path) == clean
 
 

@@ -57,7 +57,7 @@ def test_the_question_only_control_is_blind_and_copies_are_left_out(open_run, op
         open_run, tmp_path / "out", open_config.model_copy(update={"design": design, "epochs": 3}), data=data
     )
     assert card.figures["sets"]["SLAKE"]["modality"]["accuracy"] == 0.5
-    assert (card.training["pictures"], card.training["copies_left_out"]) == (47, 1)
+    assert (card.pictures, card.training["copies_left_out"]) == (47, 1)
 
 
 def test_a_killed_run_goes_on(open_run, open_config, tmp_path, monkeypatch):
@@ -79,5 +79,5 @@ def test_a_killed_run_goes_on(open_run, open_config, tmp_path, monkeypatch):
 
 def test_a_run_out_of_time_still_gives_a_model_that_is_sure_of_nothing(open_run, open_config, tmp_path):
     card = train_again(open_run, tmp_path, open_config, Budget(1e-3))
-    assert card.training["stopped_by"] == "the time limit" and card.training["pictures"] < 48
+    assert card.training["stopped_by"] == "the time limit" and card.pictures < 48
     assert not any(topic.is_reliable for topic in card.topics.values())

@@ -12,6 +12,8 @@ from locvqa_core.imaging.scan import Scan
 from locvqa_core.io.scans import read_scan
 from locvqa_core.questions.parser import MAX_CHARACTERS
 
+_PLAIN_MARKS = str.maketrans("\u2010\u2013\u2014\u2018\u2019\u201c\u201d", "---''\"\"")
+
 
 class Split(StrEnum):
     TRAINING = "training"
@@ -51,8 +53,8 @@ class Item:
 
 
 def tidy(text: object) -> str:
-    """Lower case with single plain spaces. The sets hold no-break spaces, and numbers for answers."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).lower().split())
+    """Lower case with plain spaces and marks. The sets hold no-break spaces, and numbers for answers."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).translate(_PLAIN_MARKS).lower().split())
 
 
 def checked_question(text: str, where: str) -> str:

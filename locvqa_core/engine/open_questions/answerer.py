@@ -72,7 +72,7 @@ class OpenAnswerer:
     def answer(self, region: Region, question: str, query: Query, progress: Progress | None) -> Answer:
         masks = SliceMasks.of(AxialView.of(region.scan, PLANES), region)
         is_drawn = not all(masks.mask(index).all() for index in _sample(masks))
-        asked = (query if is_drawn else self.understanding.without_region(query)).understood_as
+        asked = query.understood_as if is_drawn else self.understanding.without_region(question, query)
         readings = self._read_slices(masks, asked, progress)
         votes = Counter(reading.text for reading in readings.values())
         if set(YES_NO) <= votes.keys():
@@ -123,7 +123,12 @@ class OpenAnswerer:
                 focus = Focus.of(picture, masks.mask(index), self.card.design.side) if is_local else None
                 [said] = self.network.predict([Asked(look.sight, question, focus)])
                 verdict = judge(
-                    self.card, question, said.text, said.score, look.fits.get(question_key(question))
+                    self.card,
+                    question,
+                    said.text,
+                    said.score,
+                    look.fits.get(question_key(question)),
+                    look.distance,
                 )
                 readings[index] = _Reading(said.text, verdict, said.glimpses)
         if progress:

@@ -36,25 +36,29 @@ class Understanding:
             raise Declined(
                 'The model cannot measure. Outline the structure and ask "How large is this region?"'
             )
-        if self._is_familiar(text) and not is_about_region(text):
-            return Query(Intent.LEARNED, text)
-        if parsed and (standard := self._in_standard_words(parsed)):
+        standard = parsed and self._in_standard_words(parsed)
+        if standard and (standard.scope is Scope.REGION or not self._is_familiar(text)):
             return standard
+        return Query(Intent.LEARNED, self._as_typed(text))
+
+    def without_region(self, question: str, query: Query) -> str:
+        """What to ask when nothing is drawn: "Is there liver?" is then about the picture."""
+        if not is_about_region(query.understood_as):
+            return query.understood_as
+        if not is_about_region(question) and (self._is_familiar(question) or not query.targets):
+            return self._as_typed(" ".join(question.split()))
+        if query.targets:
+            return _in_picture(query.targets[0])
+        raise Declined("This question needs a region. Draw one, or ask about the image.")
+
+    def _as_typed(self, text: str) -> str:
         if unknown := [word for word in key_words(text) if word not in self._words]:
             raise Declined(f"The model does not know {quoted(dict.fromkeys(unknown))}. {self._advice()}")
         if negated := negations(text):
             raise Declined(f"The model cannot be trusted with {quoted(negated[:1])}. Ask without a negation.")
         if not key_words(text):
             raise Declined(f"No question was asked. {self._advice()}")
-        return Query(Intent.LEARNED, text)
-
-    def without_region(self, query: Query) -> Query:
-        """For when nothing is drawn. A question of what lies in the region becomes one about the picture."""
-        if not is_about_region(query.understood_as):
-            return query
-        if query.targets:
-            return replace(query, understood_as=_in_picture(query.targets[0]))
-        raise Declined(f"This question needs a region. Draw one, or ask about the image. {self._advice()}")
+        return text
 
     def _in_standard_words(self, parsed: Query) -> Query | None:
         """The grammar knows many ways to ask what is here, and whether one structure is."""

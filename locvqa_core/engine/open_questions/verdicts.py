@@ -31,15 +31,19 @@ class Verdict:
     doubt: str | None
 
 
-def judge(card: OpenCard, question: str, text: str, score: float, fit: float | None) -> Verdict:
-    """`fit` is that of the question to the picture, for a familiar question."""
+def judge(
+    card: OpenCard, question: str, text: str, score: float, fit: float | None, distance: float
+) -> Verdict:
+    """`fit` is that of the question to the picture, for a familiar question; `distance` is the picture's."""
     topic = topic_of(card, question, text)
     record = card.topics.get(topic)
     confidence = (record or card).calibration(score)
     if text in YES_NO:
         confidence = max(confidence, 0.5)
     doubt = (
-        _disease_doubt(topic, record) if topic in OF_DISEASE else standing_doubt(card, question, text, fit)
+        _disease_doubt(topic, record)
+        if topic in OF_DISEASE
+        else standing_doubt(card, question, text, fit, distance)
     )
     if not doubt and not (record and record.is_reliable):
         doubt = f"The model is not reliable on this topic ({topic}): {_record(record)}."
@@ -57,13 +61,17 @@ def topic_of(card: OpenCard, question: str, text: str) -> str:
     return DIAGNOSIS if topic in ("abnormality", UNFAMILIAR) else ABOUT_DISEASE
 
 
-def standing_doubt(card: OpenCard, question: str, text: str, fit: float | None) -> str | None:
+def standing_doubt(
+    card: OpenCard, question: str, text: str, fit: float | None, distance: float
+) -> str | None:
     """What no confidence can outweigh."""
     if fit is None:
         return (
             "The model was rarely or never asked this in training, so it may be answering a question that "
             "only looks alike."
         )
+    if distance > card.usual_distance:
+        return "Few of the training images were like this one."
     if fit < card.least_fit:
         return "In training this was seldom asked of images like this one, so it may not apply here."
     if names_side(question) or names_side(text):

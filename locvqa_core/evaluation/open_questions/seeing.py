@@ -44,7 +44,9 @@ class PictureCache:
             if mark
         }
         return Cached(
-            self._features.ensure(picture), items, [item.region and focuses[item.region] for item in items]
+            self._features.ensure(picture),
+            items,
+            [focuses[item.region] if item.region else None for item in items],
         )
 
     @cached_property

@@ -72,10 +72,14 @@ class Improved(Section):
     backbone: Backbone = Backbone(blocks=(2, 5, 8, 11))
     channels: Size = Field(default=384, description="The width of `backbone`")
     cell_size: Size = 192
-    hidden: Size = 256
-    members: int = Field(default=1, ge=1, le=16)
+    hidden: Size = 192
+    members: int = Field(default=2, ge=1, le=16)
     dropout: Rate = 0.2
-    picture_dropout: Rate = 0.3
+    picture_dropout: Rate = 0.4
+    summary_dropout: Rate = 0.25
+    recalls: bool = Field(
+        default=False, description="Keep each training picture's answers and a vector of it"
+    )
 
     @property
     def side(self) -> int:
@@ -101,22 +105,26 @@ class OpenCard(BaseCard):
 
     words: Those of the training questions. Any other declines a question.
     answers: The known answers, or for the paper's network the words that it can write.
+    pictures: How many it was trained on.
     structures: What regions were named.
     familiar: The topic of each question that training asked of several pictures, by `question_key`.
     calibration: For a topic that validation did not have.
-    max_distance, least_fit: The limits of the two guards.
+    max_distance, usual_distance: A picture past the first is declined, and past the second unsure.
+    least_fit: A question that fits its picture less is unsure.
     """
 
     kind: Literal["open-questions"] = "open-questions"
     design: Design
     words: tuple[str, ...]
     answers: tuple[str, ...] = Field(min_length=1)
+    pictures: int = Field(default=0, ge=0, le=10**7)
     structures: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     familiar: dict[str, str] = Field(default_factory=dict)
     topics: dict[str, Reliability] = Field(default_factory=dict)
     calibration: Sigmoid = Sigmoid()
     max_distance: float = Field(default=1e9, gt=0)
+    usual_distance: float = Field(default=1e9, gt=0)
     least_fit: float = 0.0
 
     def summary(self) -> list[str]:

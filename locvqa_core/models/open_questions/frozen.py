@@ -1,5 +1,7 @@
 """The frozen encoders of pictures: VGG16 for the paper's model, DINOv2 for the improved one."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from safetensors import safe_open
@@ -56,7 +58,7 @@ class _Dino(nn.Module):
         self.encoder = Encoder(design.backbone, design.pixels)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        blocks = self.encoder.vit.forward_intermediates(
+        blocks: Any = self.encoder.vit.forward_intermediates(
             pictures,
             self.encoder.blocks,
             return_prefix_tokens=True,

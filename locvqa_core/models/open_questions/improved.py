@@ -6,20 +6,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from locvqa_core.models.localized.attention import ByteDropout
-from locvqa_core.models.open_questions.batch import Batch, Prediction, Sight, predictions
-from locvqa_core.models.open_questions.card import Improved
-from locvqa_core.models.open_questions.focus import TRAITS
-from locvqa_core.models.open_questions.wording import key_words
+from locvqa_core.models.open_questions.batch import UNLABELLED, Batch, Prediction, Sight, predictions
+from locvqa_core.models.open_questions.card import Improved, OpenCard
+from locvqa_core.models.open_questions.member import (
+    PADDING,
+    UNKNOWN,
+    Member,
+    Output,
+    Questions,
+    Sizes,
+    with_own_picture,
+)
+from locvqa_core.models.open_questions.recall import Recall
+from locvqa_core.models.open_questions.wording import YES_NO, key_words
 
-GLIMPSES = 2
 STATISTICS = 3
-WORD_SIZE = 96
-VALUE_SIZE = 96
+DESCRIBING_CHANNELS = 256
 MAX_WORDS = 24
-PADDING, UNKNOWN = 0, 1
 WORD_DROPOUT = 0.03
 SMOOTHING = 0.02
+LABEL_WEIGHT = 0.5
+BACKGROUND_WEIGHT = 0.15
 
 
 def summarise(features: Tensor) -> Tensor:
@@ -31,79 +38,35 @@ def summarise(features: Tensor) -> Tensor:
     return torch.cat([features[0].float(), centre, spread])
 
 
-class QuestionEncoder(nn.Module):
-    def __init__(self, words: int, size: int) -> None:
-        super().__init__()
-        self.words = nn.Embedding(words, WORD_SIZE, PADDING)
-        nn.init.normal_(self.words.weight[UNKNOWN:], std=0.3)
-        self.phrases = nn.Linear(3 * WORD_SIZE, size)
-        self.out = nn.Sequential(nn.Linear(size + WORD_SIZE, size), nn.LayerNorm(size))
-
-    def forward(self, numbers: Tensor) -> Tensor:
-        """[n, words] -> [n, size], from the words and from each run of three."""
-        vectors, exists = self.words(numbers), (numbers != PADDING)[..., None]
-        padded = functional.pad(vectors, (0, 0, 1, 1))
-        phrases = self.phrases(torch.cat([padded[:, :-2], vectors, padded[:, 2:]], dim=2)).relu()
-        return self.out(torch.cat([(phrases * exists).max(dim=1).values, vectors.sum(dim=1) / 2], dim=1))
-
-
-class Member(nn.Module):
-    def __init__(self, design: Improved, summary_size: int, words: int, answers: int) -> None:
-        super().__init__()
-        size, cells = design.hidden, design.cell_size
-        self.question = QuestionEncoder(words, size)
-        self.picture = nn.Sequential(ByteDropout(design.picture_dropout), nn.Linear(summary_size, size))
-        self.values = nn.Linear(cells, VALUE_SIZE)
-        self.places = nn.Parameter(_waves(design.side))
-        self.queries = nn.Linear(size, GLIMPSES * VALUE_SIZE)
-        self.glimpses = nn.Sequential(ByteDropout(design.dropout), nn.Linear(GLIMPSES * VALUE_SIZE, size))
-        self.inside = nn.Sequential(ByteDropout(design.dropout), nn.Linear(cells, size, bias=False))
-        self.traits = nn.Sequential(nn.Linear(TRAITS, size), nn.GELU(), nn.Linear(size, size))
-        self.gates = nn.Linear(size, 2 * size)
-        self.mix = nn.Sequential(
-            nn.LayerNorm(size),
-            nn.Linear(size, 2 * size),
-            nn.GELU(),
-            ByteDropout(design.dropout),
-            nn.Linear(2 * size, size),
-        )
-        self.out = nn.Sequential(nn.LayerNorm(size), ByteDropout(design.dropout), nn.Linear(size, answers))
-
-    def forward(self, batch: Batch, numbers: Tensor, inside: Tensor) -> tuple[Tensor, Tensor]:
-        """The answers' logits, and the attention [n, glimpses, cells]."""
-        question = self.question(numbers)
-        values = functional.gelu(self.values(batch.cells) + self.places.to(batch.cells.dtype))
-        queries = self.queries(question).unflatten(1, (GLIMPSES, -1)) / VALUE_SIZE**0.5
-        attention = _with_own_picture(queries, values.mT, batch.picture).float().softmax(dim=2)
-        # The region masks the glimpses after the softmax. Renormalising keeps a small one from fading.
-        masked = functional.normalize((attention + 1e-6) * batch.coverage[:, None], p=1, dim=2)
-        glimpses = self.glimpses(_with_own_picture(masked, values, batch.picture).flatten(1))
-        region = self.inside(inside) + self.traits(2 * batch.traits) * batch.traits[:, :1]
-        picture_gate, local_gate = self.gates(question).chunk(2, dim=1)
-        picture = self.picture(batch.summaries)[batch.picture]
-        fused = question / 2 + picture * picture_gate + (glimpses + region) * (1 + local_gate)
-        return self.out(fused + self.mix(fused)).float(), attention
-
-
 class ImprovedNetwork(nn.Module):
     summary_mean: Tensor
     summary_spread: Tensor
     cell_mean: Tensor
     cell_axes: Tensor
 
-    def __init__(self, design: Improved, words: Sequence[str], answers: Sequence[str]) -> None:
+    def __init__(self, design: Improved, card: OpenCard) -> None:
         super().__init__()
+        words, answers = card.words, card.answers
         self.design, self.answers = design, answers
         self._word_numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
         self._answer_numbers = {answer: number for number, answer in enumerate(answers)}
+        self._answers_by_words = {key_words(answer): number for number, answer in enumerate(answers)}
         channels = design.channels * len(set(design.backbone.blocks))
         self.register_buffer("summary_mean", torch.zeros(STATISTICS * channels))
         self.register_buffer("summary_spread", torch.ones(STATISTICS * channels))
         self.register_buffer("cell_mean", torch.zeros(channels))
         self.register_buffer("cell_axes", torch.zeros(design.cell_size, channels))
-        self.members = nn.ModuleList(
-            Member(design, STATISTICS * channels, len(words) + 2, len(answers)) for _ in range(design.members)
-        )
+        sizes = Sizes(STATISTICS * channels, len(words) + 2, len(answers), len(card.structures))
+        self.members = nn.ModuleList(Member(design, sizes) for _ in range(design.members))
+        self.recall = Recall(sizes.summary, card.pictures) if design.recalls else None
+
+    def remember(self, sights: Sequence[Sight], answers: Sequence[Sequence[str]]) -> None:
+        """`answers` are those of each training picture's questions."""
+        if self.recall:
+            numbers = [
+                [self._answer_numbers[a] for a in dict.fromkeys(each) if a not in YES_NO] for each in answers
+            ]
+            self.recall.fill(torch.stack([sight.summary for sight in sights]).to(self.cell_mean), numbers)
 
     def adapt_to(self, features: Sequence[Tensor]) -> None:
         """Fix the scale of summaries and the principal axes of cells, from some training pictures."""
@@ -126,7 +89,7 @@ class ImprovedNetwork(nn.Module):
 
     def describe(self, sight: Sight) -> Tensor:
         """For the domain check: texture from the second block, and the kind of image from the last."""
-        blocks = sight.summary.view(STATISTICS, -1, self.design.channels)
+        blocks = sight.summary.view(STATISTICS, -1, self.design.channels)[..., :DESCRIBING_CHANNELS]
         return torch.cat([blocks[1, min(1, blocks.shape[1] - 1)], blocks[0, -1]])
 
     def loss(self, batch: Batch, answers: Sequence[str]) -> Tensor:
@@ -134,17 +97,33 @@ class ImprovedNetwork(nn.Module):
             [self._answer_numbers[answer] for answer in answers], device=batch.picture.device
         )
         losses = [
-            functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
-            for logits, _ in self._run(batch)
+            functional.cross_entropy(output.logits, targets, label_smoothing=SMOOTHING)
+            + LABEL_WEIGHT * _label_loss(output.structures, batch.labels)
+            for output in self._run(batch)
         ]
         return torch.stack(losses).mean()
 
     def predict(self, batch: Batch) -> list[Prediction]:
-        logits, attention = map(torch.stack, zip(*self._run(batch), strict=True))
-        scores, best = logits.softmax(dim=2).mean(dim=0).max(dim=1)
-        return predictions([self.answers[index] for index in best.tolist()], scores, attention.mean(dim=0))
+        outputs = self._run(batch)
+        probabilities = torch.stack([each.logits for each in outputs]).softmax(dim=2).mean(dim=0)
+        scores, best = self._recalled(probabilities, batch).max(dim=1)
+        attention = torch.stack([each.attention for each in outputs]).mean(dim=0)
+        return predictions([self.answers[index] for index in best.tolist()], scores, attention)
 
-    def _run(self, batch: Batch) -> list[tuple[Tensor, Tensor]]:
+    def _recalled(self, probabilities: Tensor, batch: Batch) -> Tensor:
+        """Recall knows no question and no region, so it leaves those about regions, "yes" and "no" alone."""
+        if not self.recall or self.design.name == "question-only":
+            return probabilities
+        is_named = torch.ones(len(self.answers), dtype=torch.bool, device=probabilities.device)
+        is_named[[self._answer_numbers[each] for each in YES_NO if each in self._answer_numbers]] = False
+        named = probabilities * is_named
+        weighed = functional.normalize(
+            named * self.recall(batch.summaries, len(is_named))[batch.picture], p=1, eps=1e-30
+        )
+        is_weighed = is_named & (batch.traits[:, :1] == 0)
+        return torch.where(is_weighed, weighed * named.sum(dim=1, keepdim=True), probabilities)
+
+    def _run(self, batch: Batch) -> list[Output]:
         if self.design.name == "question-only":
             batch = batch.blinded()
         rows = [
@@ -157,19 +136,24 @@ class ImprovedNetwork(nn.Module):
             dropped = torch.rand_like(numbers, dtype=torch.float32) < WORD_DROPOUT
             numbers = numbers.masked_fill(dropped & (numbers != PADDING), UNKNOWN)
         shares = functional.normalize(batch.coverage.square(), p=1, dim=1, eps=1e-20) * batch.traits[:, :1]
-        inside = _with_own_picture(shares[:, None], batch.cells, batch.picture)[:, 0]
-        return [member(batch, numbers, inside) for member in self.members]
+        inside = with_own_picture(shares[:, None], batch.cells, batch.picture)[:, 0]
+        pairs = [(row, answer) for row, text in enumerate(batch.questions) for answer in self._offered(text)]
+        offered = torch.tensor(pairs, dtype=torch.long, device=numbers.device).view(-1, 2).T
+        return [member(batch, Questions(numbers, inside, offered)) for member in self.members]
+
+    def _offered(self, question: str) -> set[int]:
+        """The known answers that stand in a question with an "or"."""
+        words = key_words(question)
+        if "or" not in words:
+            return set()
+        runs = (words[start : start + length] for start in range(len(words)) for length in (1, 2, 3))
+        return {self._answers_by_words[run] for run in runs if run in self._answers_by_words}
 
 
-def _with_own_picture(rows: Tensor, matrices: Tensor, picture: Tensor) -> Tensor:
-    """`rows[i] @ matrices[picture[i]]`, without a copy of a picture's matrix for each of its questions."""
-    slot = functional.one_hot(picture).cumsum(dim=0).gather(1, picture[:, None])[:, 0] - 1
-    table = matrices.new_zeros(len(matrices), int(slot.max()) + 1, *rows.shape[1:])
-    table[picture, slot] = rows.to(table.dtype)
-    return (table.flatten(1, 2) @ matrices).unflatten(1, table.shape[1:3])[picture, slot]
-
-
-def _waves(side: int) -> Tensor:
-    """[cells, VALUE_SIZE]: smooth at first, so that neighbouring cells share what is learned of a place."""
-    places = torch.cartesian_prod(*[torch.linspace(-1, 1, side)] * 2)
-    return torch.sin(places @ (1.5 * torch.randn(2, VALUE_SIZE)) + 6.3 * torch.rand(VALUE_SIZE)) / 2
+def _label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Unmarked cells count for little: they are many, and some hold a structure that nobody outlined."""
+    is_labelled = labels[:, 0] != UNLABELLED
+    labels = labels[is_labelled].flatten()
+    weights = torch.where(labels > 0, 1.0, BACKGROUND_WEIGHT)
+    losses = functional.cross_entropy(logits[is_labelled].flatten(0, 1).float(), labels, reduction="none")
+    return (weights * losses).sum() / weights.sum().clamp(min=1)

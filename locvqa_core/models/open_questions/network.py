@@ -32,7 +32,7 @@ class Look:
 def new_head(card: OpenCard) -> Head:
     if isinstance(card.design, Faithful):
         return FaithfulNetwork(card.design, card.answers)
-    return ImprovedNetwork(card.design, card.words, card.answers)
+    return ImprovedNetwork(card.design, card)
 
 
 class OpenNetwork:
@@ -64,7 +64,8 @@ class OpenNetwork:
     def weights(self) -> dict[str, np.ndarray]:
         """In float16, which halves the file."""
         return {
-            name: each.half().cpu().contiguous().numpy() for name, each in self._parts.state_dict().items()
+            name: (each.half() if each.is_floating_point() else each).cpu().contiguous().numpy()
+            for name, each in self._parts.state_dict().items()
         }
 
     @cached_property

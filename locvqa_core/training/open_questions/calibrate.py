@@ -11,8 +11,8 @@ from locvqa_core.models.card import Sigmoid
 from locvqa_core.models.open_questions.card import OpenCard, Reliability
 from locvqa_core.training.calibrate import fit_sigmoid
 
-DISTANCE_QUANTILE, DISTANCE_MARGIN = 0.99, 1.1
-FIT_QUANTILE = 0.05
+USUAL_QUANTILE, DISTANCE_QUANTILE, DISTANCE_MARGIN = 0.95, 0.99, 1.05
+FIT_QUANTILE = 0.1
 USUAL_FIT = -0.1  # a question asked of every picture has a fit of about 0
 LEAST_CONFIDENT = 30
 RIGHT_WHEN_CONFIDENT = 0.93
@@ -28,6 +28,7 @@ def calibrated(card: OpenCard, outcomes: Sequence[Outcome]) -> OpenCard:
             "max_distance": round(
                 DISTANCE_MARGIN * float(np.quantile(distances, DISTANCE_QUANTILE)) + 1e-3, 3
             ),
+            "usual_distance": round(float(np.quantile(distances, USUAL_QUANTILE)) + 1e-3, 3),
             "least_fit": round(min(float(np.quantile(fits or [0], FIT_QUANTILE)), USUAL_FIT), 3),
             "calibration": _sigmoid(outcomes, Sigmoid()),
         }
@@ -45,7 +46,7 @@ def _reliability(card: OpenCard, topic: str, outcomes: Sequence[Outcome]) -> Rel
         each.is_right
         for each in outcomes
         if calibration(each.score) >= CONFIDENT
-        and not standing_doubt(card, each.item.question, each.text, each.fit)
+        and not standing_doubt(card, each.item.question, each.text, each.fit, each.distance)
     ]
     is_proven = len(confident) >= LEAST_CONFIDENT and sum(confident) >= RIGHT_WHEN_CONFIDENT * len(confident)
     return Reliability(

@@ -14,8 +14,8 @@ class OpenConfig(BaseConfig):
     design: Design = Improved()
     glove: Path | None = Field(default=None, description="For the paper's decoder; without it, a substitute")
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=1.5e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
-    epochs: int = Field(default=20, ge=1)
+    epochs: int = Field(default=14, ge=1)
     batch_size: int = Field(default=192, ge=1, description="Questions; those of one picture stay together")
     most_questions: int = Field(default=16, ge=1, description="Of one picture in one batch")

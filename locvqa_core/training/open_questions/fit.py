@@ -12,13 +12,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from locvqa_core.files import replacing
-from locvqa_core.models.open_questions.batch import Asked, Batch
+from locvqa_core.models.open_questions.batch import Batch
 from locvqa_core.models.open_questions.network import Head
 from locvqa_core.training.open_questions.config import OpenConfig
+from locvqa_core.training.open_questions.lessons import Lesson
 from locvqa_core.training.session import Session
 from locvqa_core.training.trainer import quiet_trainer
 
-Lesson = tuple[Asked, str]  # a question and its answer
 CHECKPOINT = "open-questions.pt"
 CHECKPOINT_SECONDS = 30.0
 WARM_UP = 0.04

@@ -14,7 +14,7 @@ from locvqa_core.evaluation.open_questions.figures import outcomes_of, score
 from locvqa_core.evaluation.open_questions.seeing import Cached, PictureCache
 from locvqa_core.files import digest, sha256_of
 from locvqa_core.models.folder import Model
-from locvqa_core.models.open_questions.batch import Asked, Sight
+from locvqa_core.models.open_questions.batch import Sight
 from locvqa_core.models.open_questions.card import Faithful, OpenCard
 from locvqa_core.models.open_questions.faithful import FaithfulNetwork
 from locvqa_core.models.open_questions.guards import Guards
@@ -25,7 +25,8 @@ from locvqa_core.training.open_questions.calibrate import calibrated
 from locvqa_core.training.open_questions.config import OpenConfig
 from locvqa_core.training.open_questions.fit import fit
 from locvqa_core.training.open_questions.gathering import gather, shuffled, until
-from locvqa_core.training.open_questions.vocabulary import spellings, untrained_card
+from locvqa_core.training.open_questions.lessons import lessons_of
+from locvqa_core.training.open_questions.vocabulary import untrained_card
 from locvqa_core.training.session import Session
 
 ADAPTING_PICTURES = 320
@@ -61,11 +62,14 @@ class OpenJob:
             for p in pictures.training
         ]
         guards = _fit_guards(card, head, sights, pictures.training)
+        lessons = lessons_of(card, sights, pictures.training)
+        if not isinstance(head, FaithfulNetwork):
+            head.remember(sights, [[answer for asked, answer in each if not asked.focus] for each in lessons])
         tests = shuffled(self.answered, [Split.TEST], config.seed)
         deadline = budget.fitting_deadline(
             CHECKING_SECONDS_PER_PICTURE * (len(pictures.validation) + len(tests))
         )
-        facts |= fit(head, _lessons(sights, pictures.training), config, session, deadline)
+        facts |= fit(head, lessons, config, session, deadline)
 
         weights = OpenNetwork(card, head, guards, device).weights()
         network = OpenNetwork.load(card, weights, device, session.dtype)  # as rounded for the file
@@ -77,7 +81,6 @@ class OpenJob:
         }
         training = {
             "run": session.run,
-            "pictures": len(pictures.training),
             "questions": sum(len(each.items) for each in pictures.training),
             "copies_left_out": pictures.copies,
             "parameters": sum(each.numel() for each in head.parameters()),
@@ -107,17 +110,6 @@ class OpenJob:
             if word in found:
                 vectors[number] = torch.from_numpy(found[word])
         return {"word_vectors": f"GloVe for {len(found)} of {len(head.words)} words, random for the others"}
-
-
-def _lessons(sights: Sequence[Sight], pictures: Sequence[Cached]) -> list[list[tuple[Asked, str]]]:
-    spelled = spellings([item for each in pictures for item in each.items])
-    return [
-        [
-            (Asked(sight, item.question, focus), spelled[item.answers[0]])
-            for item, focus in picture.questions()
-        ]
-        for sight, picture in zip(sights, pictures, strict=True)
-    ]
 
 
 def _fit_guards(card: OpenCard, head: Head, sights: Sequence[Sight], pictures: Sequence[Cached]) -> Guards:

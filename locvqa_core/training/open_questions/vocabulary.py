@@ -49,6 +49,7 @@ def untrained_card(items: Sequence[Item], config: OpenConfig) -> OpenCard:
         data=config.data or Source(credit=", ".join(sources)),
         design=config.design,
         words=tuple(sorted({word for question in keys for word in key_words(question)})),
+        pictures=len({item.picture for item in items}),
         answers=tuple(sorted(answers)),
         structures=tuple(
             sorted(

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_sample_image
+
+import locvqa_core as lv
+from locvqa_core.models.folder import BUNDLED, automatic_names
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return lv.load("open-questions", "cpu")
+
+
+def test_it_is_small_and_chosen_only_by_name():
+    assert sum(path.stat().st_size for path in (BUNDLED / "open-questions").iterdir()) < 12e6
+    assert "open-questions" not in automatic_names()
+
+
+def test_it_reads_a_real_ct_and_does_not_vouch_for_a_diagnosis(bundled, demo_path):
+    scan = lv.read_scan(demo_path)
+    box = lv.Region.from_box(scan, (150, 245, 0), (175, 270, 0))
+    assert bundled.ask(scan, None, "What modality is used to take this image?").text == "ct"
+    assert bundled.ask(scan, box, "What is in this region?").text == "liver"
+    assert bundled.ask(scan, box, "Is there liver?").understood_as == "Is there liver in this region?"
+    answer = bundled.ask(scan, None, "What abnormality is seen in the image?")
+    assert answer.status == "unsure" and answer.reason.startswith("Do not rely on this model for a diagnosis")
+
+
+@pytest.mark.parametrize("is_colour", [True, False])
+def test_a_photograph_is_declined(bundled, is_colour):
+    photo = load_sample_image("china.jpg")
+    scan = lv.Scan.from_array(np.array(photo if is_colour else photo[..., 1])[None], is_picture=True)
+    assert bundled.ask(scan, None, "What plane is this?").status == "declined"
