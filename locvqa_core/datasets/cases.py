@@ -126,6 +126,7 @@ class Dataset:
 
     modality: The DICOM code; None where the format does not say.
     problems: What was noticed while listing the files.
+    found_names: Of cases that are there, even if they were left out.
     rare_concepts: Segment names that were left out, and must not be logged.
     """
 
@@ -139,6 +140,7 @@ class Dataset:
     licence: str | None = None
     validation: tuple[Case, ...] = ()
     problems: tuple[Problem, ...] = ()
+    found_names: tuple[str, ...] = field(default=(), repr=False)
     rare_concepts: tuple[str, ...] = field(default=(), repr=False)
 
     def split(self, validation_share: float, seed: int) -> "Dataset":

@@ -39,8 +39,10 @@ def read_decathlon(folder: Path, notes: Notes) -> Dataset:
     described = read_json(path, _Description, "Correct it to the Decathlon or nnU-Net layout.")
     values = _values_of_concepts(described, notes, path)
     training = described.training or _entries_in(folder, "Tr")
-    test = [_Entry(image=each) if isinstance(each, str) else each for each in described.test]
-    test = [each for each in test or _entries_in(folder, "Ts") if _label(folder, each, "Ts").is_file()]
+    listed_test = [_Entry(image=e) if isinstance(e, str) else e for e in described.test] or _entries_in(
+        folder, "Ts"
+    )
+    test = [each for each in listed_test if _label(folder, each, "Ts").is_file()]
     entries = [(each, "Tr") for each in training] + [(each, "Ts") for each in test]
     names = [_case_name(_path(folder, entry.image)) for entry, _ in entries]
     meanings = by_value(values) + tuple((value, ()) for value in _left_out(described, values))
@@ -62,6 +64,7 @@ def read_decathlon(folder: Path, notes: Notes) -> Dataset:
         training=tuple(cases[: len(training)]),
         test=tuple(cases[len(training) :]),
         concepts=tuple(concept for concept in values if concept != IGNORED),
+        found_names=tuple(_case_name(_path(folder, each.image)) for each in listed_test),
         name=described.name,
         modality=channels[0] if channels else None,
         credit=described.reference,

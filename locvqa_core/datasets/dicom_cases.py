@@ -37,4 +37,11 @@ def read_dicom_cases(listing: Listing, notes: Notes, modality: str | None) -> Da
         else:
             cause = f"The series is not {modality}, so it is not used. `modality` in {NOTES} chooses another."
             problems.append(Problem(path, cause, leaves_out=False))
-    return Dataset(tuple(cases), (), (), modality=modality, problems=tuple(problems))
+    return Dataset(
+        tuple(cases),
+        (),
+        (),
+        modality=modality,
+        problems=tuple(problems),
+        found_names=tuple(s.id for _, s in stacks),
+    )

@@ -65,7 +65,7 @@ def read_folders(folder: Path, paths: Sequence[Path], notes: Notes) -> Dataset:
         except FileError as error:
             problems.append(Problem(error.path, error.cause))
     training, test = (tuple(case for file, case in cases if file.is_test == flag) for flag in (False, True))
-    return Dataset(training, test, (), problems=tuple(problems))
+    return Dataset(training, test, (), problems=tuple(problems), found_names=tuple(i.name for i in images))
 
 
 def _classify(path: Path, folder: Path, stem: str) -> _File:

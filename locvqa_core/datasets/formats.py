@@ -35,8 +35,12 @@ def read_dataset(folder: Path) -> Dataset:
     else:
         dataset = with_found_concepts(_read_files(folder.absolute(), notes, stated), notes)
     if not dataset.training + dataset.test:
+        if (folder / DESCRIPTION).is_file():
+            raise InputError(f"{folder / DESCRIPTION} lists no case, and imagesTr holds none. Add some.")
         first = "".join(f" {problem.path}: {problem.cause}" for problem in dataset.problems[:1])
-        raise InputError(f"{folder} holds no image with labels. docs/training.md shows the layouts.{first}")
+        raise InputError(
+            f"{folder} holds no dataset.json, and no image with labels. See docs/training.md.{first}"
+        )
     return with_notes(replace(dataset, modality=stated or dataset.modality), notes, folder / NOTES)
 
 

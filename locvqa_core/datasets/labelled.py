@@ -67,7 +67,7 @@ def paint(shape: tuple[int, ...], concepts: int, pieces: Iterable[Piece]) -> tup
     for concept, box, mask in pieces:
         beneath = labels[box][mask]
         becomes = np.zeros(len(sets), np.uint16)
-        for code in np.flatnonzero(np.bincount(beneath)):
+        for code in np.flatnonzero(np.bincount(beneath)).tolist():
             joined = sets[code] | {concept}
             if joined not in codes:
                 codes[joined] = len(sets)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, Field
 
-from locvqa_core.datasets.cases import Case, Dataset, Problem
+from locvqa_core.datasets.cases import Case, Dataset
 from locvqa_core.errors import InputError
 from locvqa_core.models.card import Section
 from locvqa_core.models.documents import read_json
@@ -60,11 +60,13 @@ def with_notes(dataset: Dataset, notes: Notes, path: Path) -> Dataset:
             f"A segment's name counts once two patients have it; `labels` in {NOTES} can merge names."
         )
     names = {case.name for case in dataset.training + dataset.test}
-    stray = [
-        Problem(path.with_name(NOTES) / name, f"{NOTES} names a case that is not there.", leaves_out=False)
-        for name in notes.cases
-        if name not in names
-    ]
+    names |= set(dataset.found_names)
+    # A misspelt name would lose its case's patient or slices, and so leak or mislabel.
+    if stray := [at for at, name in enumerate(notes.cases, 1) if name not in names]:
+        raise InputError(
+            f"Entry {stray[0]} of `cases` in {path} names a case that is not there. A case goes by its "
+            "image's path, without the ending or folders such as 'images'. Correct the entry, or remove it."
+        )
     splits: dict[bool, list[Case]] = defaultdict(list)
     for is_test, cases in [(False, dataset.training), (True, dataset.test)]:
         for case in cases:
@@ -74,7 +76,6 @@ def with_notes(dataset: Dataset, notes: Notes, path: Path) -> Dataset:
         dataset,
         training=tuple(splits[False]),
         test=tuple(splits[True]),
-        problems=dataset.problems + tuple(stray),
         **notes.model_dump(include={"name", "description", "credit", "licence"}, exclude_none=True),
     )
 

@@ -91,7 +91,7 @@ def _facts_of(labelled: LabelledScan) -> ScanFacts:
 
 
 def _label_facts(labelled: LabelledScan, concept: int, areas: np.ndarray) -> LabelFacts:
-    slices, known_slices = np.count_nonzero(areas), np.count_nonzero(labelled.known[:, concept])
+    slices, known_slices = int(np.count_nonzero(areas)), int(labelled.known[:, concept].sum())
     if not slices:
         return LabelFacts(slices=0, known_slices=known_slices)
     z = int(areas.argmax())

@@ -21,6 +21,7 @@ class Structure:
     adjectives: Sequence[str] = ()
     loose: Sequence[str] = ()
     paired: bool = False
+    finding: bool = False
     snomed: Sequence[str] = ()
 
 
@@ -50,6 +51,12 @@ def snomed_code(concept: str) -> tuple[str, str] | None:
     """SNOMED CT value and meaning. The code is that of the structure; it does not give the side."""
     structure = structure_named(split_words(without_side(concept)))
     return (structure.snomed[0], structure.snomed[1]) if structure and structure.snomed else None
+
+
+def is_normal_anatomy(concept: str) -> bool:
+    """False for a finding, and for any name that is not in the vocabulary."""
+    structure = structure_named(split_words(without_side(concept)))
+    return structure is not None and not structure.finding
 
 
 def structure_named(words: Words) -> Structure | None:

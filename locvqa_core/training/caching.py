@@ -23,7 +23,8 @@ def fill_cache(
     """
     draws = math.ceil(tiles / cache.shard_tiles / len(examples))
     shards: dict[Path, int] = {}
-    wanted = [(at, draw) for draw in range(draws) for at in range(len(examples))]
+    order = sorted(range(len(examples)), key=lambda at: examples[at].content)  # not site by site
+    wanted = [(at, draw) for draw in range(draws) for at in order]
     for at, draw in tqdm(wanted, desc="Caching features", unit="shard", mininterval=1):
         path = cache.path(examples[at], draw)
         if not path.exists() and (not shards or time.monotonic() < deadline):

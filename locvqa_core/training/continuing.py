@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from locvqa_core.datasets.survey import ScanFacts
 from locvqa_core.errors import InputError
 from locvqa_core.models.card import Card, Head, Source
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.folder import Model, open_model
 from locvqa_core.models.network import tensors_under, weights_under
 from locvqa_core.training.config import Config
-from locvqa_core.training.planning import Plan, kind_of_image
+from locvqa_core.training.planning import Plan
 
 MAX_EARLIER_HEADS = 16
 
@@ -35,15 +36,17 @@ def open_base(config: Config) -> tuple[Model[Card] | None, Config]:
     return base, config.model_copy(update={"preprocessing": stated, "backbone": card.backbone})
 
 
-def check_same_kind(base: Card, plan: Plan) -> None:
-    old, new = base.domain, plan.domain
-    is_other_modality = old.modality != new.modality and (
-        None not in (old.modality, new.modality) or "CT" in (old.modality, new.modality)
-    )
-    if is_other_modality or old.is_pictures != new.is_pictures:
+def check_same_kind(base: Card, plan: Plan, scans: Sequence[ScanFacts]) -> None:
+    old, new = base.domain.modality, plan.domain.modality
+    if (
+        (old != new and (None not in (old, new) or "CT" in (old, new)))
+        or base.domain.is_pictures != plan.domain.is_pictures
+        or all(scan.is_colour != base.preprocessing.colour for scan in scans)
+        or any(scan.plane not in (None, *base.preprocessing.planes) for scan in scans)
+    ):
         raise InputError(
-            f"{base.name} knows only {base.description.rstrip('.')}, and these images are of another kind "
-            f"({kind_of_image(plan)}). Leave out --from."
+            f"{base.name} knows only {base.description.rstrip('.')}, and these images differ in modality, "
+            "colour or plane. Train a new model instead."
         )
 
 

@@ -54,6 +54,7 @@ def inspect(
     found = Inspection(dataset if leaks else dataset.split(share, seed), problems=[*leaks, *dataset.problems])
     unread = _read_cases(found, cache, deadline)
     found.keep(dict(_unlike_the_rest(found)))
+    _validate_every_concept(found)
     write_cases(report, {split: getattr(found.dataset, split) for split in SPLITS}, found.problems)
     print_tables(_tables(found))
     if unread:
@@ -111,6 +112,18 @@ def _unlike_the_rest(found: Inspection) -> Iterator[tuple[Case, str]]:
         elif is_empty and case.label_files:
             cause = "The labels are empty, which is taken to mean that the scan lacks them."
             found.problems.append(Problem(case.image_path, cause, leaves_out=False))
+
+
+def _validate_every_concept(found: Inspection) -> None:
+    """Chance may leave a rare label out of validation. It then gets a patient, if training can spare one."""
+    for concept in range(len(found.dataset.concepts)):
+        training, validation = found.dataset.training, found.dataset.validation
+        having = {case for case, facts in found.facts.items() if facts.labels[concept].slices}
+        patients = sorted({case.patient for case in having.intersection(training)}, key=digest)
+        if len(patients) > 1 and having.isdisjoint(validation):
+            moved = tuple(case for case in training if case.patient == patients[0])
+            training = tuple(case for case in training if case.patient != patients[0])
+            found.dataset = replace(found.dataset, training=training, validation=validation + moved)
 
 
 def _tables(found: Inspection) -> list[Table]:

@@ -51,7 +51,7 @@ class LabelsJob:
         dataset = found.dataset
         plan = make_plan(found.facts_of(dataset.training), dataset.concepts, dataset.modality, config)
         if self.base:
-            check_same_kind(self.base.card, plan)
+            check_same_kind(self.base.card, plan, found.facts_of(dataset.training))
         learner = Learner(dataset.concepts, kept_plan(plan, session), config, session, self.base)
         checked = found.facts_of(dataset.validation + (dataset.test or dataset.validation))
         slice_seconds = learner.slice_seconds(_questions_per_slice(checked))

@@ -16,8 +16,8 @@ def mix(batch: dict[str, Tensor]) -> dict[str, Tensor]:
             spans = _span(patches), _span(patches)
             for name, values in batch.items():
                 scale = values.shape[-1] // patches
-                box = tuple(slice(scale * start, scale * stop) for start, stop in spans)
-                mixed[name][tile, :, *box] = values[tile - 1, :, *box]
+                rows, columns = (slice(scale * start, scale * stop) for start, stop in spans)
+                mixed[name][tile, :, rows, columns] = values[tile - 1, :, rows, columns]
     return mixed
 
 

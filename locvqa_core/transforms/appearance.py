@@ -10,6 +10,7 @@ from locvqa_core.transforms.axial import AxialView
 
 SAMPLED_SLICES = 7
 SAMPLED_SIDE = 256
+AIR_HU = -1000.0
 FAT_HU = (-120, -30)
 LEAST_FAT_SHARE = 0.01
 DARK = 0.08  # of the range
@@ -57,13 +58,15 @@ def _measure(view: AxialView) -> Appearance:
     else:
         low, high = _range(-sample if view.scan.inverted else sample)
         low, high = (-low, -high) if view.scan.inverted else (low, high)
-    lit = (sample - low) / (high - low) > DARK
+    hounsfield_share = float(np.mean([may_be_hounsfield(each) for each in sample]))
+    black = max(low, AIR_HU) if hounsfield_share and high > AIR_HU else low  # CT is padded below air
+    lit = (sample - black) / (high - black) > DARK
     spans = [np.flatnonzero((lit.mean(axis=across) > LEAST_LIT_SHARE).any(axis=0)) for across in (2, 1)]
     rows, columns = (
         int(np.ptp(span) + 1) * step if span.size else size
         for span, size in zip(spans, view.shape[1:], strict=True)
     )
-    return Appearance(low, high, (rows, columns), float(np.mean([may_be_hounsfield(s) for s in sample])))
+    return Appearance(low, high, (rows, columns), hounsfield_share)
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:

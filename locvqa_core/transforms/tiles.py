@@ -59,7 +59,9 @@ def cut(image: np.ndarray, corner: tuple[int, ...], shape: ArrayLike) -> np.ndar
     piece = np.zeros((*image.shape[:-2], *sides), image.dtype)
     start = np.maximum(corner, 0)
     stop = np.maximum(start, np.minimum(np.add(corner, sides), image.shape[-2:]))
-    piece[..., *map(slice, start - corner, stop - corner)] = image[..., *map(slice, start, stop)]
+    rows, columns = map(slice, start, stop)
+    own_rows, own_columns = map(slice, start - corner, stop - corner)
+    piece[..., own_rows, own_columns] = image[..., rows, columns]
     return piece
 
 

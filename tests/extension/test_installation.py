@@ -41,7 +41,8 @@ def write_wheel(folder, name, version, files=None):
 @pytest.fixture
 def offline_pip(tmp_path):
     index, gpu_index = tmp_path / "index", tmp_path / "gpu-index"
-    for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    for requirement in project["dependencies"] + project["optional-dependencies"]["train"]:
         name = Requirement(requirement).name
         write_wheel(index, name, metadata.version(name).partition("+")[0])
     write_wheel(gpu_index, "torch", metadata.version("torch").partition("+")[0] + "+cu999")

@@ -3,7 +3,9 @@ import pytest
 from scipy.special import expit
 
 from locvqa_core.models.card import Band, Sigmoid
-from locvqa_core.training.calibrate import RIGHT_WHEN_ANSWERED, fit_band, fit_sigmoid
+from locvqa_core.training.calibrate import RIGHT_WHEN_ANSWERED, fit_band, fit_presence, fit_sigmoid
+from locvqa_core.training.scoring import SCORES
+from tests.engine.painted import CARD
 
 
 @pytest.fixture
@@ -35,3 +37,17 @@ def test_answers_outside_the_band_are_right_often_enough(random):
 def test_a_useless_model_or_a_few_lucky_answers_decide_nothing(random):
     assert fit_band(random.random(2000), random.random(2000) < 0.5) == Band(low=0, high=1)
     assert fit_band(np.array([0.01, 0.99] * 5), np.array([False, True] * 5)) == Band(low=0, high=1)
+
+
+def test_a_concept_that_was_not_learned_or_not_checked_is_marked(random):
+    scores = np.zeros(4000, SCORES)
+    scores["kind"], scores["concept"], scores["true_share"] = (
+        "small",
+        np.arange(4000) % 2,
+        random.random(4000) < 0.5,
+    )
+    signal = np.where(scores["concept"] == 0, 8, 0.5) * (scores["true_share"] - 0.5)
+    scores["peak"] = expit(signal + random.normal(size=4000))
+    calibration = fit_presence(scores, CARD)
+    assert calibration.poorly_learned == CARD.concepts[1:] and calibration.presence_band.high < 1
+    assert set(calibration.whole_scan_limits.values()) == {1}

@@ -59,6 +59,31 @@ def test_the_model_folder_names_no_case_or_path(run):
     assert read_card(run / "model").data.licence == "CC0"
 
 
+def test_the_report_and_the_split_lie_beside_the_model(run):
+    report = run / "model-private-report"
+    assert SECRET in (report / "cases.csv").read_text() and "cyst" in (report / "report.html").read_text()
+
+
+def test_a_model_is_extended_without_changing_what_it_said(run, tmp_path):
+    data = shutil.copytree(run / "data", tmp_path / "data")
+    (data / "locvqa.json").write_text(json.dumps({"labels": {"kidney_left": None, "cyst": "abscess"}}))
+    config = Config(start_from=str(run / "model"), tiles=40, epochs=2)
+    card = train(data, tmp_path / "model", config, Budget(), cache=run / "cache")
+    assert card.concepts == ("left kidney", "cyst", "abscess") and run.name not in card.model_dump_json()
+    labelled = read_dataset(run / "data").test[0].read()
+    kidney, cyst = (lv.Region.from_mask(labelled.scan, labelled.mask(slice(None), at)) for at in (0, 1))
+    old, new = lv.load(run / "model"), lv.load(tmp_path / "model")
+    for question in ("Is there left kidney?", "Is this a cyst?"):
+        assert new.ask(labelled.scan, kidney, question) == old.ask(labelled.scan, kidney, question)
+    inside, outside = (new.ask(labelled.scan, each, "Any abscess?").probability for each in (cyst, kidney))
+    assert inside > outside
+
+
+def test_a_model_is_not_extended_on_another_kind_of_image(run, tmp_path):
+    with pytest.raises(lv.InputError, match="differ in modality"):
+        train(run / "data", tmp_path / "model", Config(start_from="fundus"), Budget(), cache=run / "cache")
+
+
 def test_a_different_run_does_not_overwrite_the_model(run):
     before = read_card(run / "model")
     assert train_again(run, run / "model") == before

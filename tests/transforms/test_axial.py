@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from locvqa_core import Region, Scan
-from locvqa_core.transforms.axial import AxialView
+from locvqa_core.transforms.axial import PLANES, AxialView
 from tests.storage import orders, reorder, stored_as
 
 VOXELS = np.arange(3 * 4 * 5).reshape(3, 4, 5)
@@ -35,6 +35,20 @@ def test_a_region_goes_into_the_view_and_back(order):
     assert VOXELS[tuple((np.argwhere(crop) + offset).T)].tolist() == [26, 27, 52]
     assert view.offset_in_scan(offset, crop.shape) == region.offset_zyx
     assert np.array_equal(view.turn_back(crop), region.crop)
+
+
+@pytest.mark.parametrize(
+    ("plane", "directions"),
+    [("coronal", [[1, 0, 0], [0, 0, -1], [0, 1, 0]]), ("sagittal", [[0, 1, 0], [0, 0, -1], [-1, 0, 0]])],
+)
+@given(order=orders)
+def test_thick_slices_are_seen_upright_in_their_own_plane(plane, directions, order):
+    affine = np.eye(4)
+    affine[:3, :3] = np.transpose(directions) * [1, 1, 4]
+    scan = stored_as(Scan.from_array(VOXELS, affine), order)
+    view = AxialView.of(scan, PLANES)
+    assert view.plane == plane and np.array_equal(view.turn(scan.array), VOXELS)
+    assert view.affine == pytest.approx(affine) and AxialView.of(scan).plane == "axial"
 
 
 def test_gantry_tilt_is_the_angle_of_the_planes():

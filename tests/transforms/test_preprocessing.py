@@ -47,3 +47,27 @@ def test_an_unenhanced_scan_keeps_its_bone_and_fat():
     slice_hu = np.repeat([[180.0] * 20 + [-90.0] * 20 + [275.0] * 20], 20, axis=0)
     changed = scale_enhancement(slice_hu, (slice_hu == 180).astype(np.uint8), np.zeros(2))
     assert changed[10, [10, 30, 50]] == pytest.approx([40, -90, 275], abs=1)
+
+
+@given(st.floats(1e-3, 1e4), st.floats(-100, 100), st.booleans())
+def test_a_scans_own_range_undoes_any_scale_offset_or_inversion(scale, offset, inverted):
+    values = np.random.default_rng(0).gamma(2, size=(3, 20, 20))
+
+    def seen(values, **facts):
+        view = AxialView.of(Scan.from_array(values, np.diag([2, 2, 5, 1]), **facts))
+        return Canvas.of(view, Preprocessing(window_hu=None)).image(view.slice(1))
+
+    changed = (values + offset) * scale * (-1 if inverted else 1)
+    assert seen(changed, inverted=inverted) == pytest.approx(seen(values), abs=1e-3)
+
+
+def test_a_photographs_black_frame_does_not_change_its_scale():
+    def lit_width(frame):
+        photograph = np.pad(
+            np.full((1, 60, 80, 3), 200, np.uint8), [(0, 0), (frame, frame), (frame, frame), (0, 0)]
+        )
+        view = AxialView.of(Scan.from_array(photograph, is_picture=True))
+        canvas = Canvas.of(view, Preprocessing(window_hu=None, mm_per_pixel=None, colour=True))
+        return (canvas.image(view.slice(0))[0] > 0.4).any(axis=0).sum()
+
+    assert [lit_width(0), lit_width(25)] == pytest.approx([217, 217], abs=2)
