@@ -57,13 +57,12 @@ def ask_about(case: Case, patient: str, drawing: Drawing, plane: Plane) -> Itera
     labelled, shape = case.read((plane,)), drawing.shape or "rectangle"
     random = np.random.default_rng([drawing.seed, int(case.content, 16)])
     for z, known in enumerate(labelled.known):
-        facts: dict[str, Any] = {"image_name": f"{patient}_{case.content[:6]}_{z:04}.png", "patient": patient}
+        name = f"{patient}_{case.content[:6]}_{z:04}.png"
+        origin = {"image_name": name, "patient": patient, "case": case.content, "slice": z}
         groups: list[tuple[Record, ...]] = []
         for number in np.flatnonzero(known).tolist():
             mask = labelled.mask(z, number)
-            record = partial(
-                _region_record, case.concepts[number], mask.shape, shape, case=case.content, slice=z, **facts
-            )
+            record = partial(_region_record, origin, case.concepts[number], mask.shape, shape)
             pairs = _pairs(mask, shape, drawing.regions // 2, random) if mask.any() else ()
             groups += [(record(yes, "yes"), record(no, "no")) for yes, no in pairs]
         if groups:
@@ -97,7 +96,7 @@ def _place(size: tuple[int, ...], shape: Shape, random: np.random.Generator) -> 
 
 
 def _region_record(
-    concept: str, size: tuple[int, int], shape: Shape, coords: Coords, answer: str, **facts: Any
+    origin: dict[str, Any], concept: str, size: tuple[int, int], shape: Shape, coords: Coords, answer: str
 ) -> Record:
     question = presence_question(concept, Scope.REGION)
     return Record(
@@ -108,5 +107,5 @@ def _region_record(
         mask_size=size,
         mask_shape=shape,
         answer=answer,
-        **facts,
+        **origin,
     )

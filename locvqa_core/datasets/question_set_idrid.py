@@ -47,6 +47,8 @@ def graded_questions(
     All copies of one count as one patient, who keeps the segmentation part's split.
     """
     graded = [each for split in PARTS for each in _read_grades(grading, split)]
+    if {each.split for each in graded} != set(PARTS):
+        raise InputError(f"A table of grades in {grading} is empty. Unpack IDRiD again.")
     segmented = [(case, split) for split in SPLITS for case in cases[split]]
     groups = same_photographs([case.image_path for case, _ in segmented] + [each.path for each in graded])
     homes = {group: (neutral[c.patient], split) for group, (c, split) in zip(groups, segmented, strict=False)}

@@ -19,12 +19,14 @@ class Glimpse:
         peak_zyx: The region's voxel with the strongest evidence.
         block: Gives float32 [z, y, x] values and their offset in the scan; the map is 0 elsewhere.
         slice: Gives float32 [y, x] values for one slice of the scan.
+        is_attention: It is where the model attended, and not its evidence for a structure.
     """
 
     name: str
     peak_zyx: Index3
     block: Callable[[], Block] = field(repr=False)
     slice: Callable[[int], np.ndarray] = field(repr=False)
+    is_attention: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Shared by the models that take a whole slice and learned their questions' words from data."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -82,6 +82,7 @@ def cell_glimpse(
     row, column = divmod(
         int(np.where(masks.mask(peak_slice), patch(peak_slice).values, -1).argmax()), columns
     )
-    return glimpse_from_patches(
+    glimpse = glimpse_from_patches(
         name, masks.view, lambda: [(index, patch(index)) for index in cell_maps], (peak_slice, row, column)
     )
+    return replace(glimpse, is_attention=True)

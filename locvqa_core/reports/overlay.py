@@ -5,6 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib import patheffects
@@ -25,7 +26,7 @@ Panel = tuple[Region | None, Answer]
 
 _PANEL_INCHES = (6.0, 7.0)
 _OUTLINE = "#00e5ff"
-_GLIMPSE_COLOURS = "autumn"
+_GLIMPSE_COLOURS = {False: "autumn", True: "winter"}  # by whether the image has colour: tissue is red
 _GLIMPSE_OPACITY = 0.35
 _STATUS_COLOURS = {Status.ANSWERED: "#8fe39a", Status.UNSURE: "#ffd166", Status.DECLINED: "#c8c8c8"}
 _MARKER_PLACES = {"left": (0.03, 0.5), "right": (0.97, 0.5), "top": (0.5, 0.97), "bottom": (0.5, 0.03)}
@@ -34,7 +35,7 @@ _SOFT_TISSUE_HU, _LUNG_HU, _BONE_HU = (-160.0, 240.0), (-1350.0, 150.0), (-500.0
 
 
 def overlay_png(scan: Scan, region: Region | None, answer: Answer) -> bytes:
-    """One answer as a PNG of 600 x 700 pixels. A region of None is the whole scan."""
+    """One answer as a PNG of 600 x 700 pixels a panel. A region of None is the whole scan."""
     return panels_png(scan, [(region, answer)])
 
 
@@ -49,6 +50,7 @@ def panels_png(scan: Scan, panels: Sequence[Panel], metadata: Mapping[str, str] 
 
 def draw(scan: Scan, panels: Sequence[Panel]) -> Figure:
     """The figure, made without pyplot so that it needs no display and keeps no global state."""
+    panels = [(region, shown) for region, answer in panels for shown in _one_for_each_attention(answer)]
     columns = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
     rows = math.ceil(len(panels) / columns)
     figure = Figure((columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]), facecolor="black")
@@ -58,6 +60,14 @@ def draw(scan: Scan, panels: Sequence[Panel]) -> Figure:
     return figure
 
 
+def _one_for_each_attention(answer: Answer) -> list[Answer]:
+    """The papers' glimpses answer together, so none can stand for the rest."""
+    glimpses = answer.glimpses
+    if not any(glimpse.is_attention for glimpse in glimpses.maps):
+        return [answer]
+    return [replace(answer, glimpses=glimpses[at : at + 1]) for at in range(len(glimpses))]
+
+
 def _draw_panel(cell: SubFigure, scan: Scan, region: Region | None, answer: Answer) -> None:
     plane, glimpse = _choose_view(region or Region.whole(scan), answer)
     axes = cell.add_axes((0.02, 0.04, 0.84, 0.72))
@@ -65,7 +75,7 @@ def _draw_panel(cell: SubFigure, scan: Scan, region: Region | None, answer: Answ
     mask = None if region is None else plane.mask(region)
     window = _draw_slice(axes, plane, mask)
     if glimpse is not None:
-        _draw_glimpse(cell, axes, plane.evidence(glimpse), glimpse.name)
+        _draw_glimpse(cell, axes, plane.evidence(glimpse), glimpse.name, scan.is_colour)
     if mask is not None:
         _draw_outline(axes, mask)
     height_mm, width_mm = plane.pixel_mm or (1, 1)
@@ -116,13 +126,15 @@ def _window(scan: Scan, pixels: np.ndarray, mask: np.ndarray | None) -> tuple[fl
     return (low, high) if low < high else (finite.min(), max(finite.max(), finite.min() + 1))
 
 
-def _draw_glimpse(cell: SubFigure, axes: Axes, evidence: np.ndarray, name: str) -> None:
-    colours = ScalarMappable(Normalize(0, 1), _GLIMPSE_COLOURS)
+def _draw_glimpse(cell: SubFigure, axes: Axes, evidence: np.ndarray, name: str, on_colour: bool) -> None:
+    colours = ScalarMappable(Normalize(0, 1), _GLIMPSE_COLOURS[on_colour])
     # Weak evidence fades out, so that it does not veil the anatomy.
-    opacity = _GLIMPSE_OPACITY * np.clip(evidence * 3, 0, 1)
+    opacity = (1 + on_colour) * _GLIMPSE_OPACITY * np.clip(evidence * 3, 0, 1)
     axes.imshow(evidence, colours.cmap, vmin=0, vmax=1, alpha=opacity, interpolation="hanning")
     bar = cell.colorbar(colours, cell.add_axes((0.875, 0.15, 0.02, 0.5)), ticks=[0, 0.5, 1])
-    bar.set_label(f"glimpse: {_shorten(name, 45)}", color="white", size=9, parse_math=False)
+    bar.set_label(
+        f"glimpse: {_shorten(name.removeprefix('glimpse '), 45)}", color="white", size=9, parse_math=False
+    )
     bar.ax.tick_params(colors="white", labelsize=8)
 
 

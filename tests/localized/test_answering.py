@@ -155,7 +155,7 @@ def test_ask_batch_and_models_take_the_folder(dme, dme_model, tmp_path):
         "ask", str(image), *model, "-q", GRADE, "--json", "--overlay", str(tmp_path / "overlay.png")
     )
     assert json.loads(asked.out)[0]["answer"] == expected.text is not None
-    assert Image.open(tmp_path / "overlay.png").size[0] > 100
+    assert Image.open(tmp_path / "overlay.png").size == (2 * 600, 700)  # a panel for each glimpse
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "eye.png").write_bytes(image.read_bytes())
     assert batch(tmp_path / "in", tmp_path / "out", *model, "-q", GRADE).status == 0

@@ -17,6 +17,7 @@ from locvqa_core.transforms.axial import AxialView
 from locvqa_core.transforms.whole_image import as_picture, resized
 
 CACHE_BYTES = 512 * 2**20
+PICTURE_SHARE = 0.9  # of the limit: a picture has no header or values to tell MR from CT
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,9 @@ class Looker:
         )
 
     def is_familiar(self, view: AxialView, index: int) -> bool:
-        return float(self.domain(describe(self._features(view, index))[None])) <= self.card.max_distance
+        is_guessed = self.card.pictures.from_volumes and view.scan.is_picture
+        limit = self.card.max_distance * (PICTURE_SHARE if is_guessed else 1)
+        return float(self.domain(describe(self._features(view, index))[None])) <= limit
 
     @torch.no_grad()
     def look(self, view: AxialView, index: int, mask: np.ndarray, known: KnownQuestion) -> Look:
