@@ -10,7 +10,7 @@ from tests.open_questions.sets import write_slake
 @pytest.fixture(scope="session")
 def open_config():
     design = Improved(pixels=56, hidden=48, cell_size=32, members=1, backbone={"blocks": (1, 2)})
-    return OpenConfig(name="toy", design=design, epochs=14, batch_size=96, learning_rate=6e-3)
+    return OpenConfig(name="toy", design=design, epochs=14, views=1, batch_size=96, learning_rate=6e-3)
 
 
 @pytest.fixture(scope="session")

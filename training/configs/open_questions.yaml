@@ -5,6 +5,8 @@ description: single CT, MR, X-ray and ultrasound images, as they are shown in te
 design:
   name: improved
   recalls: true  # the weights then hold each training picture's answers, and a short vector of it
+views: 3
+epochs: 16
 limits:
   - It cannot diagnose. Every answer about disease is unsure.
   - It reads one slice at a time, at 224 pixels. It learned from exported pictures, so answers about scans are unsure.

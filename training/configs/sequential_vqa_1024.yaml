@@ -11,4 +11,4 @@ optimizer: adam
 learning_rate: 0.0008
 weight_decay: 0
 batch_size: 112
-epochs: 3
+epochs: 7

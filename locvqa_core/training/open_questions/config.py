@@ -17,5 +17,8 @@ class OpenConfig(BaseConfig):
     learning_rate: float = Field(default=1.5e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     epochs: int = Field(default=14, ge=1)
+    views: int = Field(
+        default=0, ge=0, le=64, description="Varied copies of each picture with many questions"
+    )
     batch_size: int = Field(default=192, ge=1, description="Questions; those of one picture stay together")
     most_questions: int = Field(default=16, ge=1, description="Of one picture in one batch")

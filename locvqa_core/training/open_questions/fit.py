@@ -15,7 +15,7 @@ from locvqa_core.files import replacing
 from locvqa_core.models.open_questions.batch import Batch
 from locvqa_core.models.open_questions.network import Head
 from locvqa_core.training.open_questions.config import OpenConfig
-from locvqa_core.training.open_questions.lessons import Lesson
+from locvqa_core.training.open_questions.lessons import Lesson, Views
 from locvqa_core.training.session import Session
 from locvqa_core.training.trainer import quiet_trainer
 
@@ -103,10 +103,10 @@ class Fitting(lightning.LightningModule):
 
 
 def fit(
-    head: Head, pictures: Sequence[Sequence[Lesson]], config: OpenConfig, session: Session, deadline: float
+    head: Head, pictures: Sequence[Views], config: OpenConfig, session: Session, deadline: float
 ) -> dict[str, object]:
     """Trains `head` in place and says for how long. A killed run goes on from its last checkpoint."""
-    questions = sum(map(len, pictures))
+    questions = sum(len(views[0]) for views in pictures)
     fitting = Fitting(head.train(), config, questions, deadline, session.state / CHECKPOINT)
     with quiet_trainer(
         session.device.name, session.dtype, max_epochs=1, enable_checkpointing=False
@@ -124,7 +124,7 @@ def fit(
 class _Batches:
     """Endless epochs. Questions come in groups that share a picture, whose layers then run once for all."""
 
-    def __init__(self, pictures: Sequence[Sequence[Lesson]], fitting: Fitting) -> None:
+    def __init__(self, pictures: Sequence[Views], fitting: Fitting) -> None:
         self.pictures, self.fitting = pictures, fitting
 
     def __iter__(self) -> Iterator[list[Lesson]]:
@@ -133,7 +133,7 @@ class _Batches:
             random = np.random.default_rng([config.seed, self.fitting.seen])
             groups = [
                 [lessons[index] for index in part]
-                for lessons in self.pictures
+                for lessons in (views[random.integers(len(views))] for views in self.pictures)
                 for part in np.array_split(
                     random.permutation(len(lessons)), math.ceil(len(lessons) / config.most_questions)
                 )

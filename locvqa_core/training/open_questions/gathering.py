@@ -17,6 +17,7 @@ from locvqa_core.evaluation.open_questions.seeing import Cached, PictureCache
 from locvqa_core.files import replacing
 
 LEAST_PICTURES = 4
+MANY_QUESTIONS = 6  # the fewer pictures a set has for its questions, the sooner they are learned by heart
 
 
 @dataclass
@@ -64,6 +65,25 @@ def gather(
     if done < len(pictures):
         print(f"There was time for {done:,} of {len(pictures):,} pictures.", flush=True)
     return gathered
+
+
+def more_views(
+    pictures: Sequence[Cached], cache: PictureCache, views: int, deadline: float
+) -> list[list[Cached]]:
+    """For each picture, as many varied copies as there is time for."""
+    found: list[list[Cached]] = [[] for _ in pictures]
+    wanted = [
+        (at, view)
+        for view in range(views)
+        for at, each in enumerate(pictures)
+        if len(each.items) >= MANY_QUESTIONS
+    ]
+    for at, view in tqdm(wanted, desc="Caching views", unit="picture", mininterval=1, disable=not wanted):
+        if time.monotonic() > deadline:
+            break
+        if (cached := cache.ensure(pictures[at].items, view + 1)).items:
+            found[at].append(cached)
+    return found
 
 
 def shuffled(items: Sequence[Item], splits: Sequence[Split], seed: int) -> list[list[Item]]:

@@ -24,9 +24,9 @@ from locvqa_core.training.budget import CACHING_SHARE
 from locvqa_core.training.open_questions.calibrate import calibrated
 from locvqa_core.training.open_questions.config import OpenConfig
 from locvqa_core.training.open_questions.fit import fit
-from locvqa_core.training.open_questions.gathering import gather, shuffled, until
-from locvqa_core.training.open_questions.lessons import lessons_of
-from locvqa_core.training.open_questions.vocabulary import untrained_card
+from locvqa_core.training.open_questions.gathering import gather, more_views, shuffled, until
+from locvqa_core.training.open_questions.lessons import Views, lessons_of
+from locvqa_core.training.open_questions.vocabulary import spellings, untrained_card
 from locvqa_core.training.session import Session
 
 ADAPTING_PICTURES = 320
@@ -51,20 +51,18 @@ class OpenJob:
     def train(self, session: Session) -> Model:
         config, budget, device = self.config, session.budget, session.device.name
         cache = PictureCache(session.cache, config.design, device, session.dtype)
-        record = session.state / "pictures.json"
-        pictures = gather(self.answered, self.items, cache, config.seed, budget.after(CACHING_SHARE), record)
+        record, deadline = session.state / "pictures.json", budget.after(CACHING_SHARE)
+        pictures = gather(self.answered, self.items, cache, config.seed, deadline, record)
+        views = more_views(pictures.training, cache, config.views, deadline)
         card = untrained_card([item for each in pictures.training for item in each.items], config)
         torch.manual_seed(config.seed)
         head = new_head(card).to(device)
         facts = self._prepare(head, pictures.training)
-        sights = [
-            see(head, read_features(p.features), torch.device(device), session.dtype)
-            for p in pictures.training
-        ]
+        lessons = _lessons(card, head, pictures.training, views, session)
+        sights = [each[0][0][0].sight for each in lessons]
         guards = _fit_guards(card, head, sights, pictures.training)
-        lessons = lessons_of(card, sights, pictures.training)
         if not isinstance(head, FaithfulNetwork):
-            head.remember(sights, [[answer for asked, answer in each if not asked.focus] for each in lessons])
+            head.remember(sights, [[text for asked, text in each[0] if not asked.focus] for each in lessons])
         tests = shuffled(self.answered, [Split.TEST], config.seed)
         deadline = budget.fitting_deadline(
             CHECKING_SECONDS_PER_PICTURE * (len(pictures.validation) + len(tests))
@@ -85,7 +83,9 @@ class OpenJob:
             "copies_left_out": pictures.copies,
             "parameters": sum(each.numel() for each in head.parameters()),
             **facts,
-            **config.model_dump(include={"optimizer", "learning_rate", "weight_decay", "batch_size", "seed"}),
+            **config.model_dump(
+                include={"optimizer", "learning_rate", "weight_decay", "batch_size", "views", "seed"}
+            ),
             "validation_accuracy": {
                 k: v["all"]["accuracy"] for k, v in score(validation, self.items).items()
             },
@@ -110,6 +110,26 @@ class OpenJob:
             if word in found:
                 vectors[number] = torch.from_numpy(found[word])
         return {"word_vectors": f"GloVe for {len(found)} of {len(head.words)} words, random for the others"}
+
+
+def _lessons(
+    card: OpenCard,
+    head: Head,
+    pictures: Sequence[Cached],
+    views: Sequence[Sequence[Cached]],
+    session: Session,
+) -> list[Views]:
+    spelled, device = (
+        spellings([item for each in pictures for item in each.items]),
+        torch.device(session.device.name),
+    )
+    return [
+        [
+            lessons_of(card, see(head, read_features(each.features), device, session.dtype), each, spelled)
+            for each in (picture, *others)
+        ]
+        for picture, others in zip(pictures, views, strict=True)
+    ]
 
 
 def _fit_guards(card: OpenCard, head: Head, sights: Sequence[Sight], pictures: Sequence[Cached]) -> Guards:

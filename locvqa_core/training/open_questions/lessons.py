@@ -1,6 +1,6 @@
 """What the network is taught about each training picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,23 +10,18 @@ from torch import Tensor
 from locvqa_core.evaluation.open_questions.seeing import Cached
 from locvqa_core.models.open_questions.batch import Asked, Sight
 from locvqa_core.models.open_questions.card import OpenCard
-from locvqa_core.training.open_questions.vocabulary import spellings
 
 Lesson = tuple[Asked, str]  # a question and its answer
+Views = list[list[Lesson]]  # of one picture, itself first
 LEAST_COVERAGE = 0.25
 
 
-def lessons_of(card: OpenCard, sights: Sequence[Sight], pictures: Sequence[Cached]) -> list[list[Lesson]]:
-    spelled, lessons = spellings([item for each in pictures for item in each.items]), []
-    for sight, picture in zip(sights, pictures, strict=True):
-        labelled = replace(sight, labels=_cell_labels(card, picture))
-        lessons.append(
-            [
-                (Asked(labelled, item.question, focus), spelled[item.answers[0]])
-                for item, focus in picture.questions()
-            ]
-        )
-    return lessons
+def lessons_of(card: OpenCard, sight: Sight, picture: Cached, spelled: Mapping[str, str]) -> list[Lesson]:
+    labelled = replace(sight, labels=_cell_labels(card, picture))
+    return [
+        (Asked(labelled, item.question, focus), spelled[item.answers[0]])
+        for item, focus in picture.questions()
+    ]
 
 
 def _cell_labels(card: OpenCard, picture: Cached) -> Tensor | None:
