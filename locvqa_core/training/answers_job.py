@@ -21,7 +21,7 @@ from locvqa_core.training.calibrate import calibrate_on_answers
 from locvqa_core.training.config import Config
 from locvqa_core.training.learning import Learner, check_names, kept_plan
 from locvqa_core.training.planning import Plan, make_plan
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 SURVEYED_IMAGES = 24
 
@@ -43,11 +43,11 @@ class AnswersJob:
             )
         check_names(self.concepts)
 
-    def train(self, session: Session) -> Model:
-        budget, device, concepts = session.budget, session.device.name, self.concepts
+    def train(self, workspace: Workspace) -> Model:
+        budget, device, concepts = workspace.budget, workspace.device.name, self.concepts
         left_out = self._left_out()
         print(*left_out, sep="\n", end="\n" * bool(left_out))
-        learner = Learner(concepts, kept_plan(self._plan(session), session), self.config, session)
+        learner = Learner(concepts, kept_plan(self._plan(workspace), workspace), self.config, workspace)
         answers = [image.answers(concepts) for image in self.training]
         reported = self.test or self.validation
         weights, facts = learner.learn(
@@ -75,8 +75,8 @@ class AnswersJob:
         figures = score_answers(answerer, reported, "test" if self.test else "validation", budget.after(1))
         return Model(card.model_copy(update={"figures": figures}), weights)
 
-    def _plan(self, session: Session) -> Plan:
-        surveyed = [survey(image, session.cache / "surveys") for image in self.training[:SURVEYED_IMAGES]]
+    def _plan(self, workspace: Workspace) -> Plan:
+        surveyed = [survey(image, workspace.cache / "surveys") for image in self.training[:SURVEYED_IMAGES]]
         scans = [
             surveyed[at % len(surveyed)].model_copy(update={"labels": ()}) for at in range(len(self.training))
         ]

@@ -18,8 +18,8 @@ from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.training.config import Config
 from locvqa_core.training.losses import answer_loss, glimpse_loss
 from locvqa_core.training.mixing import drop_channels, mix
-from locvqa_core.training.session import Session
 from locvqa_core.training.trainer import quiet_trainer
+from locvqa_core.training.workspace import Workspace
 
 CHECKPOINT_INTERVAL = timedelta(seconds=10)
 WARM_UP = 0.05
@@ -79,8 +79,8 @@ class Fitting(lightning.LightningModule):
         self.done = checkpoint["done"]
 
 
-def checkpoint_of(session: Session) -> Path:
-    return session.state / "fit.ckpt"
+def checkpoint_of(workspace: Workspace) -> Path:
+    return workspace.state / "fit.ckpt"
 
 
 def fit(
@@ -88,19 +88,22 @@ def fit(
     tiles: LabelledTiles | AnsweredTiles,
     steps: int,
     config: Config,
-    session: Session,
+    workspace: Workspace,
     deadline: float,
 ) -> int:
-    """Leaves the decoder on the CPU, and gives its number of steps. The session's checkpoint is resumed."""
-    checkpoint = checkpoint_of(session)
+    """Leaves the decoder on the CPU, and gives its number of steps. The workspace's checkpoint is resumed."""
+    checkpoint = checkpoint_of(workspace)
     resuming = checkpoint.exists()
     if resuming:  # it must draw other batches, or it would repeat its first ones
         torch.manual_seed(config.seed + checkpoint.stat().st_mtime_ns)
     sampler = RandomSampler(tiles, num_samples=steps * config.batch_size)
     saving = ModelCheckpoint(
-        session.state, checkpoint.stem, train_time_interval=CHECKPOINT_INTERVAL, enable_version_counter=False
+        workspace.state,
+        checkpoint.stem,
+        train_time_interval=CHECKPOINT_INTERVAL,
+        enable_version_counter=False,
     )
-    with quiet_trainer(session.device.name, session.dtype, max_steps=steps, callbacks=saving) as trainer:
+    with quiet_trainer(workspace.device.name, workspace.dtype, max_steps=steps, callbacks=saving) as trainer:
         trainer.fit(
             Fitting(decoder, config, steps, deadline),
             DataLoader(tiles, config.batch_size, sampler=sampler, collate_fn=collate),

@@ -7,7 +7,7 @@ from locvqa_core.models.folder import Model
 from locvqa_core.training.answers_job import AnswersJob
 from locvqa_core.training.config import Config
 from locvqa_core.training.labels_job import LabelsJob
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 
 class GlimpseJob:
@@ -17,5 +17,5 @@ class GlimpseJob:
         stated = sorted(config.preprocessing.model_fields_set), "tiles" in config.model_fields_set
         self.content = self.job.content, stated
 
-    def train(self, session: Session) -> Model:
-        return self.job.train(session)
+    def train(self, workspace: Workspace) -> Model:
+        return self.job.train(workspace)

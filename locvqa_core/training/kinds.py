@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from locvqa_core.errors import InputError
 from locvqa_core.models.documents import read_limited, validate
 from locvqa_core.training.base_config import BaseConfig
-from locvqa_core.training.session import Job
+from locvqa_core.training.workspace import Job
 
 # By name, so that a kind of model costs no import until it is used.
 CONFIGS = {

@@ -27,7 +27,7 @@ from locvqa_core.training.inspection import Inspection, inspect
 from locvqa_core.training.learning import Learner, check_names, kept_plan
 from locvqa_core.training.planning import make_plan
 from locvqa_core.training.private_report import PAGE, report_folder, write_page
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 OVERLAP_SHARE = 0.1  # of a scan's smallest structure; less is taken for untidy borders
 
@@ -42,9 +42,9 @@ class LabelsJob:
         about = dataset.name, dataset.description, dataset.modality, dataset.credit, dataset.licence
         self.content = cases, about, self.base and self.base.card.weights_sha256
 
-    def train(self, session: Session) -> Model:
-        config, budget = self.config, session.budget
-        places = session.cache / "surveys", report_folder(session.out)
+    def train(self, workspace: Workspace) -> Model:
+        config, budget = self.config, workspace.budget
+        places = workspace.cache / "surveys", report_folder(workspace.out)
         found = inspect(
             self.dataset, config.validation_share, config.seed, *places, budget.after(INSPECTING_SHARE)
         )
@@ -52,7 +52,7 @@ class LabelsJob:
         plan = make_plan(found.facts_of(dataset.training), dataset.concepts, dataset.modality, config)
         if self.base:
             check_same_kind(self.base.card, plan, found.facts_of(dataset.training))
-        learner = Learner(dataset.concepts, kept_plan(plan, session), config, session, self.base)
+        learner = Learner(dataset.concepts, kept_plan(plan, workspace), config, workspace, self.base)
         checked = found.facts_of(dataset.validation + (dataset.test or dataset.validation))
         slice_seconds = learner.slice_seconds(_questions_per_slice(checked))
         weights, facts = learner.learn(
@@ -65,11 +65,11 @@ class LabelsJob:
         card = _card(learner, found, facts)
         planes = card.preprocessing.planes
         scans = read_within(dataset.validation, planes, budget.after(0.5), slice_seconds, "Calibrating")
-        network = GlimpseNetwork(card, weights, session.device.name)
+        network = GlimpseNetwork(card, weights, workspace.device.name)
         card = calibrate(card, network, (labelled for _, labelled in scans))
         model = Model(_trusting_whole_scans(card) if config.normal_anatomy else card, weights)
         model = with_earlier_heads(model, self.base) if self.base else model
-        figures = _report(model, dataset, session, slice_seconds)
+        figures = _report(model, dataset, workspace, slice_seconds)
         return Model(model.card.model_copy(update={"figures": figures}), model.weights)
 
 
@@ -108,9 +108,9 @@ def _trusting_whole_scans(card: Card) -> Card:
     return card.model_copy(update={"always_present": (), "calibration": calibration})
 
 
-def _report(model: Model[Card], dataset: Dataset, session: Session, slice_seconds: float) -> Figures:
+def _report(model: Model[Card], dataset: Dataset, workspace: Workspace, slice_seconds: float) -> Figures:
     """On the test patients. Without any, on those that calibration saw, which flatters the model."""
-    budget, planes, concepts = session.budget, model.card.preprocessing.planes, dataset.concepts
+    budget, planes, concepts = workspace.budget, model.card.preprocessing.planes, dataset.concepts
     known = dataset.training + (dataset.validation if dataset.test else ())
     located = read_within(known, planes, budget.after(0.15), 1e-9, "Location control")
     atlas = LocationAtlas((labelled for _, labelled in located), len(concepts))
@@ -118,10 +118,10 @@ def _report(model: Model[Card], dataset: Dataset, session: Session, slice_second
         dataset.test or dataset.validation, planes, budget.after(0.8), slice_seconds, "Evaluating"
     )
     results = run_protocol(
-        Engine([model], session.device.name), scans, concepts, concepts, atlas, pictures=PICTURES
+        Engine([model], workspace.device.name), scans, concepts, concepts, atlas, pictures=PICTURES
     )
     figures = {"split": "test" if dataset.test else "validation", **summarise(results)}
-    folder = report_folder(session.out)
+    folder = report_folder(workspace.out)
     write_page(folder, evaluation_page(model.card.name, results, figures))
     print(f"The report shows patients, so it is outside the model: {folder / PAGE}", flush=True)
     return figures

@@ -24,7 +24,7 @@ from locvqa_core.training.config import Config
 from locvqa_core.training.continuing import start_from
 from locvqa_core.training.fit import checkpoint_of, fit
 from locvqa_core.training.planning import Plan, kind_of_image
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 QUESTION_COST = 0.025  # of encoding a tile
 
@@ -43,9 +43,9 @@ def check_names(concepts: Sequence[str]) -> None:
             )
 
 
-def kept_plan(plan: Plan, session: Session) -> Plan:
+def kept_plan(plan: Plan, workspace: Workspace) -> Plan:
     """A resumed run may have read more of the data, but its checkpoint fits only its first plan."""
-    path = session.state / "plan.json"
+    path = workspace.state / "plan.json"
     if not path.exists():
         with replacing(path) as scratch:
             scratch.write_text(plan.model_dump_json(), encoding="utf-8")
@@ -59,14 +59,14 @@ class Learner:
     concepts: tuple[str, ...]
     plan: Plan
     config: Config
-    session: Session
+    workspace: Workspace
     base: Model[Card] | None = None
 
     @cached_property
     def cache(self) -> FeatureCache:
-        plan, session = self.plan, self.session
+        plan, workspace = self.plan, self.workspace
         settings = self.config.backbone, plan.preprocessing, plan.augmentation, plan.shard_tiles
-        return FeatureCache(session.cache / "features", *settings, session.device.name, session.dtype)
+        return FeatureCache(workspace.cache / "features", *settings, workspace.device.name, workspace.dtype)
 
     def slice_seconds(self, questions: float) -> float:
         """For a slice with this many questions. The decoder and outer tiles cost about a tile again."""
@@ -75,7 +75,7 @@ class Learner:
     @cached_property
     def _tile_seconds(self) -> float:
         encoder = self.cache.encoder
-        tile = torch.zeros(1, 1, encoder.pixels, encoder.pixels, device=self.session.device.name)
+        tile = torch.zeros(1, 1, encoder.pixels, encoder.pixels, device=self.workspace.device.name)
         seconds = min(timeit.repeat(lambda: encoder(tile).cpu(), number=1, repeat=3))
         return max(seconds, 0.03)  # a GPU does not speed up the questions
 
@@ -86,9 +86,9 @@ class Learner:
         checking_seconds: float,
     ) -> tuple[dict, dict[str, object]]:
         """The weights, and facts for the card."""
-        config, session, budget = self.config, self.session, self.session.budget
+        config, workspace, budget = self.config, self.workspace, self.workspace.budget
         share = CACHING_SHARE / self.plan.preprocessing.detail  # a detailed tile feeds several steps
-        if checkpoint_of(session).exists() and budget.seconds < math.inf:
+        if checkpoint_of(workspace).exists() and budget.seconds < math.inf:
             share = 0  # the run was already fitting
         shards = fill_cache(self.cache, examples, self.plan.tiles, budget.after(share))
         domain_check = learn_domain(list(shards), len(set(config.backbone.blocks)))
@@ -101,9 +101,9 @@ class Learner:
         tiles = tiles_of(shards)
         parts = tiles.detail**2 if isinstance(tiles, LabelledTiles) else 1
         steps = math.ceil(config.epochs * parts * len(tiles) / config.batch_size)
-        steps = fit(decoder, tiles, steps, config, session, budget.fitting_deadline(checking_seconds))
+        steps = fit(decoder, tiles, steps, config, workspace, budget.fitting_deadline(checking_seconds))
         settings = config.model_dump(include={"seed", "batch_size", "learning_rate", "weight_decay"})
-        facts = {"run": session.run, "steps": steps, "tiles": len(tiles), **settings}
+        facts = {"run": workspace.run, "steps": steps, "tiles": len(tiles), **settings}
         return own_weights(decoder, domain_check), facts
 
     def card(self, name: str, description: str, data: Source, training: dict[str, object]) -> Card:

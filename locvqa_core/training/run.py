@@ -13,7 +13,7 @@ from locvqa_core.models.folder import CARD, WEIGHTS, read_card
 from locvqa_core.training.base_config import BaseConfig
 from locvqa_core.training.budget import Budget
 from locvqa_core.training.kinds import job_for
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
         chosen = choose_device(device)
         dtype = training_dtype(chosen)
         print(f"On {chosen.name} ({chosen.reason}), in {str(dtype).removeprefix('torch.')}", flush=True)
-        job.train(Session(run, budget, chosen, dtype, cache, state, out)).save(out)
+        job.train(Workspace(run, budget, chosen, dtype, cache, state, out)).save(out)
         shutil.rmtree(state)
     return read_card(out)
 

@@ -14,7 +14,7 @@ from locvqa_core.datasets.image_features import ImageFeatures
 from locvqa_core.datasets.question_sets import QuestionSet, Record, Split
 from locvqa_core.evaluation.localized.examples import collate, examples_of
 from locvqa_core.models.folder import Model
-from locvqa_core.models.localized.card import LocalizedCard
+from locvqa_core.models.localized.card import LocalizedCard, Method
 from locvqa_core.models.localized.inputs import picture_for
 from locvqa_core.models.localized.stored import restore
 
@@ -86,7 +86,8 @@ def examples_figure(
             axes.imshow(
                 attention.numpy(), "inferno", vmin=0, alpha=0.5, interpolation="bilinear", extent=(0, 1, 1, 0)
             )
-            _outline(axes, record)
+            if card.architecture.method is not Method.DRAW_REGION:  # it would hide the drawn one
+                _outline(axes, record)
     return figure
 
 

@@ -18,8 +18,8 @@ from locvqa_core.files import replacing
 from locvqa_core.models.localized.card import LocalizedCard
 from locvqa_core.models.localized.network import Batch, LocalizedNetwork
 from locvqa_core.training.localized.config import LocalizedConfig
-from locvqa_core.training.session import Session
 from locvqa_core.training.trainer import quiet_trainer
+from locvqa_core.training.workspace import Workspace
 
 CHECKPOINT_SECONDS = 30.0
 Epoch = dict[str, Any]
@@ -127,15 +127,15 @@ def fit(
     training: Sequence[Example],
     validation: Sequence[Example],
     config: LocalizedConfig,
-    session: Session,
+    workspace: Workspace,
     deadline: float,
 ) -> tuple[LocalizedNetwork, list[Epoch]]:
     """The best epoch's network, and a row for each epoch. A killed run goes on from its last checkpoint."""
     torch.manual_seed(config.seed)
-    batches = Batches(training, config, session.dtype)
-    fitting = Fitting(card, batches, validation, deadline, session.state / "localized.pt")
+    batches = Batches(training, config, workspace.dtype)
+    fitting = Fitting(card, batches, validation, deadline, workspace.state / "localized.pt")
     with quiet_trainer(
-        session.device.name, session.dtype, max_epochs=-1, enable_checkpointing=False
+        workspace.device.name, workspace.dtype, max_epochs=-1, enable_checkpointing=False
     ) as trainer:
         trainer.fit(fitting, batches)
     fitting.network.load_state_dict(fitting.best)

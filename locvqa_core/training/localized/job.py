@@ -31,7 +31,7 @@ from locvqa_core.models.localized.stored import describe, own_weights
 from locvqa_core.training.localized.cards import calibrated, flips, untrained_card
 from locvqa_core.training.localized.config import LocalizedConfig
 from locvqa_core.training.localized.fit import best_epoch, fit, why_stopped
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 from locvqa_core.transforms.whole_image import resized
 
 CACHING_SHARES: dict[Split, float] = {"train": 0.3, "val": 0.12, "test": 0.08}  # each of the time left
@@ -50,11 +50,11 @@ class LocalizedJob:
         self._questions = read_question_set(data) if is_question_set(data) else None
         self.content = self._questions.content if self._questions else source_content(data)
 
-    def train(self, session: Session) -> Model:
+    def train(self, workspace: Workspace) -> Model:
         config, started = self.config, time.monotonic()
-        questions = self._questions or cached_question_set(self.data, Drawing(), session.cache)
-        features = resnet_features(session.cache, config.backbone, session.device.name, session.dtype)
-        records = _affordable(questions, config, features, session)
+        questions = self._questions or cached_question_set(self.data, Drawing(), workspace.cache)
+        features = resnet_features(workspace.cache, config.backbone, workspace.device.name, workspace.dtype)
+        records = _affordable(questions, config, features, workspace)
         card = untrained_card(questions, records["train"], config)
         flipping = flips(records["train"], config)
         training = list(examples_of(questions, "train", records["train"], card, features, flipping))
@@ -62,13 +62,15 @@ class LocalizedJob:
         caching_seconds = time.monotonic() - started
         domain, max_distance = _learn_domain(questions, records, card, features)
         print(f"{len(training)} training and {len(validation)} validation questions", flush=True)
-        network, curve = fit(card, training, validation, config, session, session.budget.after(FITTING_SHARE))
-        network.to(session.device.name)
-        card = calibrated(card, records["val"], predict(network, validation, session.dtype).numpy())
+        network, curve = fit(
+            card, training, validation, config, workspace, workspace.budget.after(FITTING_SHARE)
+        )
+        network.to(workspace.device.name)
+        card = calibrated(card, records["val"], predict(network, validation, workspace.dtype).numpy())
         split = held_out_split(questions)
-        predictor = network_predictor(questions, card, network, features, session.dtype)
+        predictor = network_predictor(questions, card, network, features, workspace.dtype)
         facts = {
-            "run": session.run,
+            "run": workspace.run,
             "questions": len(training),
             "flips": flipping,
             **config.model_dump(include={"seed", "batch_size", "learning_rate", "patience"}),
@@ -83,18 +85,18 @@ class LocalizedJob:
 
 
 def _affordable(
-    questions: QuestionSet, config: LocalizedConfig, features: ImageFeatures, session: Session
+    questions: QuestionSet, config: LocalizedConfig, features: ImageFeatures, workspace: Workspace
 ) -> Records:
     """All questions, or under `--minutes` as many as there is time for. A resumed run keeps them."""
-    if session.budget.seconds == math.inf:
+    if workspace.budget.seconds == math.inf:
         return dict(questions.splits)
     ordered = {split: _mixed(questions.splits[split]) for split in SPLITS}
-    path = session.state / "counts.json"
+    path = workspace.state / "counts.json"
     if not path.exists():
         card, counts = untrained_card(questions, ordered["train"], config), {}
         for split in SPLITS:
             flipping = split == "train" and flips(ordered["train"], config)
-            deadline, least = session.budget.after(CACHING_SHARES[split]), _least(ordered[split])
+            deadline, least = workspace.budget.after(CACHING_SHARES[split]), _least(ordered[split])
             counts[split] = 0
             for _ in examples_of(questions, split, ordered[split], card, features, flipping):
                 counts[split] += 1

@@ -16,8 +16,8 @@ from locvqa_core.models.open_questions.batch import Batch
 from locvqa_core.models.open_questions.network import Head
 from locvqa_core.training.open_questions.config import OpenConfig
 from locvqa_core.training.open_questions.lessons import Lesson, Views
-from locvqa_core.training.session import Session
 from locvqa_core.training.trainer import quiet_trainer
+from locvqa_core.training.workspace import Workspace
 
 CHECKPOINT = "open-questions.pt"
 CHECKPOINT_SECONDS = 30.0
@@ -103,13 +103,13 @@ class Fitting(lightning.LightningModule):
 
 
 def fit(
-    head: Head, pictures: Sequence[Views], config: OpenConfig, session: Session, deadline: float
+    head: Head, pictures: Sequence[Views], config: OpenConfig, workspace: Workspace, deadline: float
 ) -> dict[str, object]:
     """Trains `head` in place and says for how long. A killed run goes on from its last checkpoint."""
     questions = sum(len(views[0]) for views in pictures)
-    fitting = Fitting(head.train(), config, questions, deadline, session.state / CHECKPOINT)
+    fitting = Fitting(head.train(), config, questions, deadline, workspace.state / CHECKPOINT)
     with quiet_trainer(
-        session.device.name, session.dtype, max_epochs=1, enable_checkpointing=False
+        workspace.device.name, workspace.dtype, max_epochs=1, enable_checkpointing=False
     ) as trainer:
         trainer.fit(fitting, _Batches(pictures, fitting))
     head.eval()

@@ -27,7 +27,7 @@ from locvqa_core.training.open_questions.fit import fit
 from locvqa_core.training.open_questions.gathering import gather, more_views, shuffled, until
 from locvqa_core.training.open_questions.lessons import Views, lessons_of
 from locvqa_core.training.open_questions.vocabulary import spellings, untrained_card
-from locvqa_core.training.session import Session
+from locvqa_core.training.workspace import Workspace
 
 ADAPTING_PICTURES = 320
 CHECKING_SECONDS_PER_PICTURE = 0.15
@@ -48,17 +48,17 @@ class OpenJob:
             raise InputError(f"The word vectors {config.glove} are not there. Correct 'glove' in the config.")
         self.content = _content(self.items), config.glove and sha256_of(config.glove)
 
-    def train(self, session: Session) -> Model:
-        config, budget, device = self.config, session.budget, session.device.name
-        cache = PictureCache(session.cache, config.design, device, session.dtype)
-        record, deadline = session.state / "pictures.json", budget.after(CACHING_SHARE)
+    def train(self, workspace: Workspace) -> Model:
+        config, budget, device = self.config, workspace.budget, workspace.device.name
+        cache = PictureCache(workspace.cache, config.design, device, workspace.dtype)
+        record, deadline = workspace.state / "pictures.json", budget.after(CACHING_SHARE)
         pictures = gather(self.answered, self.items, cache, config.seed, deadline, record)
         views = more_views(pictures.training, cache, config.views, deadline)
         card = untrained_card([item for each in pictures.training for item in each.items], config)
         torch.manual_seed(config.seed)
         head = new_head(card).to(device)
         facts = self._prepare(head, pictures.training)
-        lessons = _lessons(card, head, pictures.training, views, session)
+        lessons = _lessons(card, head, pictures.training, views, workspace)
         sights = [each[0][0][0].sight for each in lessons]
         guards = _fit_guards(card, head, sights, pictures.training)
         if not isinstance(head, FaithfulNetwork):
@@ -67,10 +67,10 @@ class OpenJob:
         deadline = budget.fitting_deadline(
             CHECKING_SECONDS_PER_PICTURE * (len(pictures.validation) + len(tests))
         )
-        facts |= fit(head, lessons, config, session, deadline)
+        facts |= fit(head, lessons, config, workspace, deadline)
 
         weights = OpenNetwork(card, head, guards, device).weights()
-        network = OpenNetwork.load(card, weights, device, session.dtype)  # as rounded for the file
+        network = OpenNetwork.load(card, weights, device, workspace.dtype)  # as rounded for the file
         validation = list(outcomes_of(network, until(budget.after(0.6), pictures.validation)))
         tested = list(outcomes_of(network, until(budget.after(0.8), map(cache.ensure, tests))))
         figures = {
@@ -78,7 +78,7 @@ class OpenJob:
             "sets": score(tested or validation, self.items),
         }
         training = {
-            "run": session.run,
+            "run": workspace.run,
             "questions": sum(len(each.items) for each in pictures.training),
             "copies_left_out": pictures.copies,
             "parameters": sum(each.numel() for each in head.parameters()),
@@ -117,15 +117,15 @@ def _lessons(
     head: Head,
     pictures: Sequence[Cached],
     views: Sequence[Sequence[Cached]],
-    session: Session,
+    workspace: Workspace,
 ) -> list[Views]:
     spelled, device = (
         spellings([item for each in pictures for item in each.items]),
-        torch.device(session.device.name),
+        torch.device(workspace.device.name),
     )
     return [
         [
-            lessons_of(card, see(head, read_features(each.features), device, session.dtype), each, spelled)
+            lessons_of(card, see(head, read_features(each.features), device, workspace.dtype), each, spelled)
             for each in (picture, *others)
         ]
         for picture, others in zip(pictures, views, strict=True)

@@ -12,7 +12,7 @@ from locvqa_core.training.budget import Budget
 
 
 @dataclass(frozen=True)
-class Session:
+class Workspace:
     """Attributes:
 
     run: Names the data and settings. The card must hold it as `training["run"]`.
@@ -37,4 +37,4 @@ class Job(Protocol):
     def content(self) -> object:
         """All of the data that decides the model, with a stable `repr`."""
 
-    def train(self, session: Session) -> Model: ...
+    def train(self, workspace: Workspace) -> Model: ...
