@@ -158,6 +158,8 @@ def test_ask_batch_and_models_take_the_folder(dme, dme_model, tmp_path):
     assert Image.open(tmp_path / "overlay.png").size == (2 * 600, 700)  # a panel for each glimpse
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "eye.png").write_bytes(image.read_bytes())
-    assert batch(tmp_path / "in", tmp_path / "out", *model, "-q", GRADE).status == 0
+    (tmp_path / "in" / "list.csv").write_text("scan\neye.png\n")
+    listed = ["--manifest", tmp_path / "in" / "list.csv"]
+    assert batch(tmp_path / "in", tmp_path / "out", *model, *listed, "-q", GRADE).status == 0
     assert columns(tmp_path / "out", "answer") == [(expected.text,)]
     assert GRADE in locvqa("models", str(dme_model)).out
