@@ -33,6 +33,15 @@ def sole_writer(out: Path, lock: Path) -> Iterator[None]:
         raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from None
 
 
+def private_cache(folder: Path | None = None) -> Path:
+    """The cache folder, by default the user's own. It holds patients' images, so others may not enter it."""
+    import platformdirs
+
+    folder = folder or platformdirs.user_cache_path("locvqa")
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -10,6 +10,7 @@ from locvqa_core.cli.extras import training_extra
 from locvqa_core.cli.make_questions import MostQuestions, Regions
 from locvqa_core.cli.options import Device, DeviceOption
 from locvqa_core.errors import InputError
+from locvqa_core.files import private_cache
 
 if TYPE_CHECKING:
     from locvqa_core.training.localized.config import LocalizedConfig
@@ -36,8 +37,6 @@ def compare(
     cache: Annotated[Path | None, typer.Option(help="Where features and checkpoints go.")] = None,
 ) -> None:
     """Train localized attention, its baselines and the default model alike. Run it again to resume."""
-    import platformdirs
-
     from locvqa_core.datasets.question_set_drawing import Drawing
     from locvqa_core.models.folder import open_model
 
@@ -58,7 +57,7 @@ def compare(
         default_model=open_model(default_model) if default_model else None,
         default_minutes=default_minutes or math.inf,
     )
-    print(Comparison(data, out, plan, device, cache or platformdirs.user_cache_path("locvqa")).run())
+    print(Comparison(data, out, plan, device, private_cache(cache)).run())
     print(f"The tables and figures are in {out}")
 
 

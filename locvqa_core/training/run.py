@@ -3,10 +3,8 @@
 import shutil
 from pathlib import Path
 
-import platformdirs
-
 from locvqa_core.errors import InputError
-from locvqa_core.files import digest, sole_writer
+from locvqa_core.files import digest, private_cache, sole_writer
 from locvqa_core.models.card import BaseCard
 from locvqa_core.models.device import choose_device, training_dtype
 from locvqa_core.models.folder import CARD, WEIGHTS, read_card
@@ -29,12 +27,11 @@ def train(
     """Run it again after a kill and it goes on. Checkpoints stay in the cache, outside the model folder."""
     job = job_for(data, config)
     run = digest(job.content, config.model_dump_json(), budget.seconds)
-    cache = cache or platformdirs.user_cache_path("locvqa")
+    cache = private_cache(cache)
     state = cache / "runs" / digest(run, str(out.resolve()))
     if not overwrite and (finished := _finished(out, run, is_resuming=state.exists())):
         return finished
     out.mkdir(parents=True, exist_ok=True)
-    cache.mkdir(parents=True, exist_ok=True, mode=0o700)  # it holds patients' images
     state.mkdir(parents=True, exist_ok=True)
     with sole_writer(out, state.with_name(f"{digest(str(out.resolve()))}.lock")):
         chosen = choose_device(device)

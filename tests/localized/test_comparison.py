@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,11 @@ def test_the_papers_config_takes_a_segmentation_folder(compared):
     folder = compared[0]
     paths = ["--data", folder / "data", "--out", folder / "direct", "--cache", folder / "cache"]
     assert "is there cyst in this region?" in locvqa("train", *paths, "--config", folder / "recipe.yaml").out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_cache_that_evaluate_creates_is_closed_to_other_users(compared, tmp_path, monkeypatch):
+    folder = compared[0]
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    assert locvqa("evaluate", folder / "out" / "models" / "no-mask-seed-0", folder / "data").status == 0
+    assert any((tmp_path / "cache").rglob("*.png")) and not (tmp_path / "cache").stat().st_mode & 0o077

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import platformdirs
-
 from locvqa_core.datasets.question_set_drawing import Drawing
 from locvqa_core.datasets.question_set_writing import cached_question_set
 from locvqa_core.datasets.question_sets import is_question_set, read_question_set
@@ -11,6 +9,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.evaluation.localized.scoring import model_predictor, score_split
 from locvqa_core.evaluation.localized.tables import figure_lines
 from locvqa_core.evaluation.metrics import Figures
+from locvqa_core.files import private_cache
 from locvqa_core.models.device import choose_device
 from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import LocalizedCard
@@ -20,7 +19,7 @@ def evaluate_localized(
     model: Model[LocalizedCard], data: Path, *, on_validation: bool, device: str
 ) -> tuple[Figures, list[str]]:
     """`data` is a question set, or a segmentation set from which one is drawn as in training."""
-    cache = platformdirs.user_cache_path("locvqa")
+    cache = private_cache()
     questions = (
         read_question_set(data) if is_question_set(data) else cached_question_set(data, Drawing(), cache)
     )

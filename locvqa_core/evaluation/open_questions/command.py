@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from tqdm import tqdm
 
 from locvqa_core.datasets.open_questions.collection import by_picture, read_items
@@ -16,6 +15,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.evaluation.open_questions.figures import Outcome, outcomes_of, score
 from locvqa_core.evaluation.open_questions.scores import accuracy
 from locvqa_core.evaluation.open_questions.seeing import PictureCache
+from locvqa_core.files import private_cache
 from locvqa_core.imaging.region import Region
 from locvqa_core.models.device import choose_device, training_dtype
 from locvqa_core.models.folder import Model
@@ -44,7 +44,7 @@ def evaluate_open(
 def best_answers(model: Model[OpenCard], items: Sequence[Item], device: str) -> Iterator[Outcome]:
     """Grouped by picture. Features are shared with training, through its cache."""
     chosen = choose_device(device)
-    dtype, folder = training_dtype(chosen), platformdirs.user_cache_path("locvqa")
+    dtype, folder = training_dtype(chosen), private_cache()
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     cache = PictureCache(folder, model.card.design, chosen.name, dtype)
     pictures = tqdm(by_picture(items).values(), desc="Scoring", unit="picture", mininterval=1)
