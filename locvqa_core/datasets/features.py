@@ -1,4 +1,4 @@
-"""The on-disk cache of augmented tiles and their frozen features."""
+"""The on-disk cache of augmented tiles and, where there is a backbone, their frozen features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ from locvqa_core.models.card import Backbone
 from locvqa_core.transforms.augmentation import Augmentation, training_transforms
 from locvqa_core.transforms.axial import AxialView, Plane
 from locvqa_core.transforms.ct_augmentation import Sample
-from locvqa_core.transforms.preprocessing import Canvas, Preprocessing
+from locvqa_core.transforms.preprocessing import Canvas, Preprocessing, as_channels
 
-RECIPE = 3  # raise it when sampling, preprocessing or augmentation code changes what a shard holds
+RECIPE = 4  # raise it when sampling, preprocessing or augmentation code changes what a shard holds
 LABELLED_WEIGHT = 1.5
 
 
@@ -38,7 +38,7 @@ class FeatureCache:
     """A shard is one draw of tiles from one example. It is named by all that decides its content."""
 
     folder: Path
-    backbone: Backbone
+    backbone: Backbone | None
     preprocessing: Preprocessing
     augmentation: Augmentation
     shard_tiles: int
@@ -46,7 +46,7 @@ class FeatureCache:
     dtype: torch.dtype
 
     def path(self, example: Example, draw: int) -> Path:
-        settings = [each.model_dump_json() for each in (self.backbone, self.preprocessing, self.augmentation)]
+        settings = [repr(each) for each in (self.backbone, self.preprocessing, self.augmentation)]
         return (
             self.folder / f"{digest(example.content, draw, RECIPE, self.shard_tiles, settings)}.safetensors"
         )
@@ -58,35 +58,42 @@ class FeatureCache:
         slices = _draw_slices(labelled, self.shard_tiles, np.random.default_rng(seed))
         samples = list(self._augmented(labelled, slices, seed))
         tiles, labels = (torch.from_numpy(np.stack([s[key] for s in samples])) for key in ("image", "label"))
-        with torch.inference_mode(), torch.autocast(self.device, self.dtype, self.dtype != torch.float32):
-            features = self.encoder(tiles.to(self.device))
         tensors = {
-            "features": features.permute(0, 2, 3, 1).half(),
             "tiles": (255 * tiles).round().byte(),
             "labels": labels[:, 0].to(torch.uint8 if len(labelled.members) <= 256 else torch.int16),
             "members": torch.tensor(labelled.members),
             "known": torch.tensor(labelled.known[slices]),
         }
+        if self.encoder:
+            with torch.inference_mode(), torch.autocast(self.device, self.dtype, self.dtype != torch.float32):
+                tensors["features"] = self.encoder(tiles.to(self.device)).permute(0, 2, 3, 1).half()
         with replacing(path) as scratch:
             save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, scratch)
 
     @cached_property
-    def encoder(self) -> Encoder:
-        return shared_encoder(self.backbone, self.preprocessing.backbone_pixels, self.device)
+    def encoder(self) -> Encoder | None:
+        return self.backbone and shared_encoder(
+            self.backbone, self.preprocessing.backbone_pixels, self.device
+        )
 
     def _augmented(self, labelled: LabelledScan, slices: list[int], seed: int) -> Iterator[Sample]:
         view = AxialView.of(labelled.scan, self.preprocessing.planes)
         canvas = Canvas.of(view, self.preprocessing)
-        transform = training_transforms(self.preprocessing, self.augmentation).set_random_state(seed)
+        transform = training_transforms(self.preprocessing, self.augmentation, warp=bool(self.backbone))
+        transform.set_random_state(seed)
         for z, repeats in groupby(slices):
-            sample = {"image": canvas.image(view.slice(z)), "label": canvas.labels(labelled.labels[z])}
+            around = canvas.around(z)
+            sample = {
+                "image": as_channels([canvas.image(view.slice(at)) for at in around]),
+                "label": as_channels([canvas.labels(labelled.labels[at]) for at in around]),
+            }
             yield from (transform(sample) for _ in repeats)
 
 
 def read_tile(shard: Path, row: int) -> dict[str, Tensor]:
     """One tile at a time, so that memory does not grow with the data."""
     with safe_open(shard, "pt") as file:
-        tile = {name: file.get_slice(name)[row] for name in ("features", "tiles", "labels", "known")}
+        tile = {name: file.get_slice(name)[row] for name in {*file.keys()} - {"members"}}
         return {**tile, "members": file.get_tensor("members")}
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from locvqa_core.datasets.features import read_tile
 from locvqa_core.models.decoder import STRIDE
+from locvqa_core.transforms.redrawing import reshade, vary_neighbours, warp
 
 ASKED_PER_TILE = 24
 
@@ -33,12 +34,31 @@ class LabelledTiles(torch.utils.data.Dataset):
         if self.detail > 1:
             patches, pixels = _part(labels, len(features), 2 * -(-len(features) // (2 * self.detail)))
             features, image, labels = features[patches], image[:, *pixels], labels[pixels]
-        members, codes = tile["members"].numpy().view(np.uint8), labels.numpy()
-        corners = np.ndindex(STRIDE, STRIDE)
-        cover = torch.from_numpy(
-            np.sum([members.take(codes[r::STRIDE, c::STRIDE], 0) for r, c in corners], 0, np.uint8)
-        )
-        return {"features": features, "tiles": image, "cover": cover, "known": tile["known"] | (cover > 0)}
+        return {"features": features, "tiles": image, **_targets(tile, labels)}
+
+
+class RedrawnTiles(LabelledTiles):
+    """For the U-Net: whole tiles without "features", warped and shaded anew each time."""
+
+    def __init__(self, shards: Sequence[Path], shard_tiles: int, has_context: bool) -> None:
+        super().__init__(shards, shard_tiles, detail=1)
+        self.has_context = has_context
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        shard, row = divmod(index, self.shard_tiles)
+        tile = read_tile(self.shards[shard], row)
+        image, labels = warp(tile["tiles"] / 255, tile["labels"])
+        image = reshade(vary_neighbours(image) if self.has_context else image)
+        return {"tiles": 255 * image, **_targets(tile, labels)}
+
+
+def _targets(tile: dict[str, Tensor], labels: Tensor) -> dict[str, Tensor]:
+    members, codes = tile["members"].numpy().view(np.uint8), labels.numpy()
+    corners = np.ndindex(STRIDE, STRIDE)
+    cover = torch.from_numpy(
+        np.sum([members.take(codes[r::STRIDE, c::STRIDE], 0) for r, c in corners], 0, np.uint8)
+    )
+    return {"cover": cover, "known": tile["known"] | (cover > 0)}
 
 
 def _part(labels: Tensor, patches: int, kept: int) -> tuple[tuple[slice, ...], tuple[slice, ...]]:

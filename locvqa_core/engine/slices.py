@@ -12,7 +12,7 @@ from locvqa_core.engine.patches import Patch, footprint, place_tile
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import Card
 from locvqa_core.transforms.appearance import may_be_hounsfield
-from locvqa_core.transforms.preprocessing import Canvas
+from locvqa_core.transforms.preprocessing import Canvas, as_channels
 from locvqa_core.transforms.tiles import Tile, body_of, cut, holds_tissue, plan_tiles
 
 BATCH_TILES = 4
@@ -93,8 +93,11 @@ class SliceEncoder:
     def _prepare(self, canvas: Canvas, index: int, mask: Patch, known: EncodedSlice | None) -> _Job:
         values = canvas.view.slice(index)
         image = canvas.image(values)
+        seen = as_channels(
+            [image if at == index else canvas.image(canvas.view.slice(at)) for at in canvas.around(index)]
+        )
         if known:
-            return _Job(index, known, known.needed_for(mask), image, is_new=False)
+            return _Job(index, known, known.needed_for(mask), seen, is_new=False)
         if self.card.domain.has_fat and not (canvas.view.scan.is_picture or may_be_hounsfield(values)):
             return _Job(index, EncodedSlice({}, np.inf, 0.0, True), [], image, is_new=False)
         central, *outer = plan_tiles(image, self.card.preprocessing.tile_pixels)
@@ -105,7 +108,7 @@ class SliceEncoder:
             midline_column=float(np.average(np.arange(len(body)), weights=body)),
             body_is_cut=bool(body[[min(1, len(body) - 1), -2]].max() > body.max() / 2),
         )
-        return _Job(index, encoded, [central, *encoded.needed_for(mask)], image, is_new=True)
+        return _Job(index, encoded, [central, *encoded.needed_for(mask)], seen, is_new=True)
 
     def _run(self, canvas: Canvas, jobs: list[_Job]) -> None:
         size = self.card.preprocessing.tile_pixels

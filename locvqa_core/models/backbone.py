@@ -53,6 +53,9 @@ class Encoder(nn.Module):
         )
         return torch.cat(cast(list[Tensor], maps), dim=1)
 
+    def earliest(self, features: Tensor) -> Tensor:
+        return features[:, : self.vit.embed_dim]
+
 
 _IN_USE: WeakValueDictionary[tuple[Backbone, int, str], Encoder] = WeakValueDictionary()
 

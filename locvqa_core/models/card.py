@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.transforms.preprocessing import Preprocessing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Probability = Annotated[float, Field(ge=0, le=1)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
@@ -131,7 +131,7 @@ class BaseCard(Section):
 
     is_automatic: ClassVar[bool] = False  # if bundled, it is tried when the user names no model
 
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     kind: str
     name: str
     description: str
@@ -151,9 +151,10 @@ class BaseCard(Section):
 
 
 class Card(BaseCard):
-    """The default kind: a frozen backbone and one glimpse for each concept.
+    """The default kind: one glimpse for each concept.
 
     Attributes:
+        backbone: None where the model's own U-Net does all the looking.
         concepts: Those kept from `earlier` heads, in order, then the model's own.
         overlapping: A pixel may hold several of its own concepts.
         always_present: No training patient lacked these, so a whole scan is not judged for them.
@@ -165,7 +166,7 @@ class Card(BaseCard):
     kind: Literal["glimpse"] = "glimpse"
     concepts: tuple[str, ...] = Field(min_length=1, max_length=255)
     preprocessing: Preprocessing
-    backbone: Backbone
+    backbone: Backbone | None
     domain: Domain
     calibration: Calibration
     overlapping: bool = False
@@ -216,3 +217,13 @@ class Card(BaseCard):
         ):
             raise ValueError("the concepts and their calibration differ")
         return self
+
+    @model_validator(mode="after")
+    def _network_takes_its_tiles(self) -> "Card":
+        check_context(self.preprocessing, self.backbone)
+        return self
+
+
+def check_context(preprocessing: Preprocessing, backbone: Backbone | None) -> None:
+    if preprocessing.context_mm and backbone:
+        raise ValueError("only the U-Net sees neighbouring slices, so context_mm needs `backbone: null`")

@@ -14,11 +14,11 @@ class GlimpseDecoder(nn.Module):
         super().__init__()
         self.colour = colour
         inputs, fine = (6, 32) if colour else (1, 16)
-        self.down_2 = nn.Sequential(nn.PixelUnshuffle(STRIDE), _convolution(inputs * STRIDE**2, fine))
-        self.down_4 = nn.Sequential(_convolution(fine, 32, stride=2), _convolution(32, 32))
-        self.down_8 = nn.Sequential(_convolution(32, 64, stride=2), _convolution(64, 64))
-        self.project = nn.Sequential(_convolution(feature_channels, 160, size=1), nn.Dropout2d(0.1))
-        self.context = nn.ModuleList(_convolution(160, 160, dilation=dilation) for dilation in (1, 2))
+        self.down_2 = nn.Sequential(nn.PixelUnshuffle(STRIDE), convolution(inputs * STRIDE**2, fine))
+        self.down_4 = nn.Sequential(convolution(fine, 32, stride=2), convolution(32, 32))
+        self.down_8 = nn.Sequential(convolution(32, 64, stride=2), convolution(64, 64))
+        self.project = nn.Sequential(convolution(feature_channels, 160, size=1), nn.Dropout2d(0.1))
+        self.context = nn.ModuleList(convolution(160, 160, dilation=dilation) for dilation in (1, 2))
         self.up_8 = _Merge(160, 64, 96, depth=2)
         self.up_4 = _Merge(96, 32, 48, depth=2)
         self.up_2 = _Merge(48, fine, 32, depth=1)
@@ -50,14 +50,14 @@ class _Merge(nn.Module):
     def __init__(self, coarse: int, skip: int, out: int, depth: int) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(coarse, out, 1)
-        self.mix = nn.Sequential(*(_convolution(out + skip if i == 0 else out, out) for i in range(depth)))
+        self.mix = nn.Sequential(*(convolution(out + skip if i == 0 else out, out) for i in range(depth)))
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
         enlarged = functional.interpolate(self.narrow(coarse), skip.shape[-2:], mode="bilinear")
         return self.mix(torch.cat([enlarged.to(skip.dtype), skip], dim=1))
 
 
-def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
+def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=False),
         nn.BatchNorm2d(outputs),

@@ -1,5 +1,8 @@
 """How far a tile is from those that the model was trained on."""
 
+import math
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -31,12 +34,15 @@ class DomainCheck(nn.Module):
         return ((descriptors - self.mean) @ self.whitening).square().mean(dim=1).sqrt()
 
 
-def describe(features: Tensor, tiles: Tensor, blocks: int) -> Tensor:
-    """The earliest block's features, averaged over the body: [n, channels / blocks].
+def describe(stages: Sequence[Tensor], tiles: Tensor) -> Tensor:
+    """Early features, averaged over the body: [n, the stages' channels].
 
-    The class token would not do: it sees an abdomen, and barely whether that is CT or MR.
+    A class token would not do: it sees an abdomen, and barely whether that is CT or MR.
     """
-    early = features[:, : features.shape[1] // blocks].float()
     body = (tiles.amax(dim=1, keepdim=True) > AIR).float()
-    body = functional.adaptive_avg_pool2d(body, (early.shape[2], early.shape[3])) + 1e-6
-    return (early * body).sum(dim=(2, 3)) / body.sum(dim=(2, 3))
+    means = []
+    for stage in stages:
+        stride = math.ceil(int(tiles.shape[-1]) / int(stage.shape[-1]))
+        weights = functional.avg_pool2d(body, stride, ceil_mode=True) + 1e-6
+        means.append((stage.float() * weights).sum(dim=(2, 3)) / weights.sum(dim=(2, 3)))
+    return torch.cat(means, dim=1)

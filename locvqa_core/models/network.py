@@ -4,89 +4,102 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from locvqa_core.errors import InputError
-from locvqa_core.models.backbone import shared_encoder
+from locvqa_core.models.backbone import Encoder, shared_encoder
 from locvqa_core.models.card import Card
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.domain import DomainCheck, describe
+from locvqa_core.models.unet import UNet
 
 RIVAL_MARGIN = 1.0
+Decoder = GlimpseDecoder | UNet  # the trained part of a model
 
 
-class GlimpseNetwork:
+class GlimpseNetwork(nn.Module):
     def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
-        self.device = device
-        self.encoder = shared_encoder(card.backbone, card.preprocessing.backbone_pixels, device)
-        sizes = self.encoder.channels, card.preprocessing.colour
-        try:
-            self.heads = [
-                _Head(
-                    weights_under(weights, f"earlier.{at}."),
-                    head.concepts,
-                    head.kept,
-                    head.overlapping,
-                    *sizes,
-                )
-                for at, head in enumerate(card.earlier)
-            ] + [_Head(weights, card.own_concepts, card.own_concepts, card.overlapping, *sizes)]
-        except (RuntimeError, TypeError) as error:
-            raise InputError(
-                f"The weights of '{card.name}' do not fit its card. Copy the model again."
-            ) from error
-        for head in self.heads:
-            head.to(device).eval()
+        super().__init__()
+        self.device, preprocessing = device, card.preprocessing
+        self.encoder = card.backbone and shared_encoder(card.backbone, preprocessing.backbone_pixels, device)
+        parts = [
+            (weights_under(weights, f"earlier.{at}."), head.concepts, head.kept, head.overlapping)
+            for at, head in enumerate(card.earlier)
+        ]
+        self.heads = nn.ModuleList()
+        for own, concepts, kept, overlapping in [
+            *parts,
+            (weights, card.own_concepts, card.own_concepts, card.overlapping),
+        ]:
+            decoder = new_decoder(self.encoder, len(concepts), preprocessing.colour)
+            try:
+                decoder.load_state_dict(tensors_under(own, "decoder."))
+                domain = DomainCheck(**tensors_under(own, "domain."))
+            except (RuntimeError, TypeError) as error:
+                raise InputError(
+                    f"The weights of '{card.name}' do not fit its card. Copy the model again."
+                ) from error
+            self.heads.append(_Head(decoder, domain, [concepts.index(name) for name in kept], overlapping))
+        self.to(device).eval()
+
+    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+        """[n, 1 or 3, tile, tile] -> glimpse logits [n, concepts, h, w], and domain distances [n, heads]."""
+        frozen = None
+        if self.encoder:
+            features = self.encoder(tiles)
+            frozen = features, describe([self.encoder.earliest(features)], tiles)
+        logits, distances = zip(*(head(tiles, frozen) for head in self.heads), strict=True)
+        return torch.cat(logits, dim=1).contiguous(), torch.stack(distances, dim=1)
 
     @torch.inference_mode()
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[n, *tile_shape] -> glimpse logits [n, concepts, h, w], and domain distances [n, heads]."""
-        batch = torch.from_numpy(tiles if tiles.ndim == 4 else tiles[:, None]).to(self.device)
-        features = self.encoder(batch)
-        descriptors = describe(features, batch, len(self.encoder.blocks))
-        logits = torch.cat([head(features, batch) for head in self.heads], dim=1).contiguous()
-        distances = torch.stack([head.domain(descriptors) for head in self.heads], dim=1)
+        """`forward` for [n, *tile_shape]."""
+        logits, distances = self(
+            torch.from_numpy(tiles if tiles.ndim == 4 else tiles[:, None]).to(self.device)
+        )
         return logits.cpu().numpy(), distances.cpu().numpy()
 
 
-class _Head(torch.nn.Module):
-    def __init__(
-        self,
-        weights: Mapping[str, np.ndarray],
-        concepts: tuple[str, ...],
-        kept: tuple[str, ...],
-        overlapping: bool,
-        feature_channels: int,
-        colour: bool,
-    ) -> None:
+def new_decoder(encoder: Encoder | None, concepts: int, colour: bool) -> Decoder:
+    return GlimpseDecoder(encoder.channels, concepts, colour) if encoder else UNet(concepts)
+
+
+class _Head(nn.Module):
+    def __init__(self, decoder: Decoder, domain: DomainCheck, kept: list[int], overlapping: bool) -> None:
         super().__init__()
-        self.kept, self.overlapping = [concepts.index(concept) for concept in kept], overlapping
-        self.decoder = GlimpseDecoder(feature_channels, len(concepts), colour)
-        self.decoder.load_state_dict(tensors_under(weights, "decoder."))
-        self.domain = DomainCheck(**tensors_under(weights, "domain."))
+        self.decoder, self.domain, self.kept, self.overlapping = decoder, domain, kept, overlapping
 
-    def forward(self, features: torch.Tensor, tiles: torch.Tensor) -> torch.Tensor:
-        logits = self.decoder(features, tiles)
+    def forward(self, tiles: Tensor, frozen: tuple[Tensor, Tensor] | None) -> tuple[Tensor, Tensor]:
+        """`frozen` holds the backbone's features and descriptors."""
+        if isinstance(self.decoder, UNet):
+            stages = self.decoder.encode(tiles)
+            logits, descriptors = self.decoder.decode(stages, tiles), self.decoder.describe(stages, tiles)
+        else:
+            assert frozen
+            logits, descriptors = self.decoder(frozen[0], tiles), frozen[1]
         logits = logits if self.overlapping else _compete(logits)
-        return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept]
+        return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept], self.domain(descriptors)
 
 
-def _compete(logits: torch.Tensor) -> torch.Tensor:
+def _compete(logits: Tensor) -> Tensor:
     """A pixel holds one structure, so evidence counts for less where another concept claims the pixel."""
     if logits.shape[1] == 1:
         return logits
     first, second = logits.topk(2, dim=1).values.split(1, dim=1)
-    return logits - torch.nn.functional.softplus(torch.where(logits == first, second, first) + RIVAL_MARGIN)
+    return logits - nn.functional.softplus(torch.where(logits == first, second, first) + RIVAL_MARGIN)
 
 
-def own_weights(decoder: GlimpseDecoder, domain: DomainCheck) -> dict[str, np.ndarray]:
-    """All that a model folder stores; the backbone is only named."""
-    parts = torch.nn.ModuleDict({"decoder": decoder, "domain": domain})
-    return {name: tensor.contiguous().numpy() for name, tensor in parts.state_dict().items()}
+def own_weights(decoder: Decoder, domain: DomainCheck) -> dict[str, np.ndarray]:
+    """All that a model folder stores; the backbone is only named. Kernels lose nothing in half precision."""
+    stored = nn.ModuleDict({"decoder": decoder, "domain": domain}).state_dict()
+    return {
+        name: (each.half() if each.ndim == 4 else each).contiguous().numpy() for name, each in stored.items()
+    }
 
 
 def weights_under(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     return {name.removeprefix(prefix): each for name, each in weights.items() if name.startswith(prefix)}
 
 
-def tensors_under(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
+def tensors_under(weights: Mapping[str, np.ndarray], prefix: str) -> dict[str, Tensor]:
     return {name: torch.tensor(each) for name, each in weights_under(weights, prefix).items()}

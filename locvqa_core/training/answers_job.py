@@ -30,6 +30,10 @@ class AnswersJob:
     def __init__(self, data: Path, config: Config) -> None:
         if config.start_from:
             raise InputError("Training goes on from a model only with segmentations. Leave out --from.")
+        if config.backbone is None:
+            raise InputError(
+                "The U-Net learns only from segmentations. Remove `backbone: null` from the config."
+            )
         self.config, self.questions = config, read_question_set(data)
         self.content = self.questions.content
         self.concepts = tuple(sorted({r.concept for r in self.questions.splits["train"] if r.concept}))

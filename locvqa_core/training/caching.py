@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from locvqa_core.datasets.features import Example, FeatureCache, read_tensor
+from locvqa_core.models.backbone import Encoder
 from locvqa_core.models.domain import DomainCheck, describe
+from locvqa_core.models.unet import UNet
 
 DOMAIN_SHARDS = 250
+UNET_TILE_STEP = 2  # its features are not cached
 
 
 def fill_cache(
@@ -37,11 +41,14 @@ def fill_cache(
     return shards
 
 
-def learn_domain(shards: Sequence[Path], blocks: int) -> DomainCheck:
-    descriptors = [
-        describe(
-            read_tensor(shard, "features").permute(0, 3, 1, 2), read_tensor(shard, "tiles") / 255, blocks
-        )
-        for shard in shards[:DOMAIN_SHARDS]
-    ]
-    return DomainCheck.fit(torch.cat(descriptors))
+@torch.inference_mode()
+def learn_domain(shards: Sequence[Path], network: Encoder | UNet) -> DomainCheck:
+    return DomainCheck.fit(torch.cat([_descriptors(shard, network) for shard in shards[:DOMAIN_SHARDS]]))
+
+
+def _descriptors(shard: Path, network: Encoder | UNet) -> Tensor:
+    tiles = read_tensor(shard, "tiles") / 255
+    if isinstance(network, UNet):
+        tiles = tiles[::UNET_TILE_STEP]
+        return network.describe(network.encode(tiles), tiles)
+    return describe([network.earliest(read_tensor(shard, "features").permute(0, 3, 1, 2))], tiles)

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from locvqa_core.models.card import Backbone
+from locvqa_core.models.card import Backbone, check_context
 from locvqa_core.training.base_config import BaseConfig
 from locvqa_core.transforms.preprocessing import Preprocessing
 
@@ -14,7 +14,7 @@ class Config(BaseConfig):
 
     kind: Literal["glimpse"] = "glimpse"
     preprocessing: Preprocessing = Preprocessing()
-    backbone: Backbone = Backbone()
+    backbone: Backbone | None = Field(default=Backbone(), description="None trains a whole U-Net")
     start_from: str | None = Field(default=None, description="A bundled model's name, or a model folder")
     mirror: bool | None = None
     normal_anatomy: bool | None = None
@@ -24,3 +24,8 @@ class Config(BaseConfig):
     batch_size: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=3e-3, gt=0)
     weight_decay: float = Field(default=0.2, ge=0)
+
+    @model_validator(mode="after")
+    def _network_takes_its_tiles(self) -> "Config":
+        check_context(self.preprocessing, self.backbone)
+        return self

@@ -8,9 +8,8 @@ import torch
 from locvqa_core.datasets.survey import ScanFacts
 from locvqa_core.errors import InputError
 from locvqa_core.models.card import Card, Head, Source
-from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.folder import Model, open_model
-from locvqa_core.models.network import tensors_under, weights_under
+from locvqa_core.models.network import Decoder, tensors_under, weights_under
 from locvqa_core.training.config import Config
 from locvqa_core.training.planning import Plan
 
@@ -50,12 +49,13 @@ def check_same_kind(base: Card, plan: Plan, scans: Sequence[ScanFacts]) -> None:
         )
 
 
-def start_from(decoder: GlimpseDecoder, concepts: Sequence[str], base: Model[Card]) -> None:
+def start_from(decoder: Decoder, concepts: Sequence[str], base: Model[Card]) -> None:
     """A concept that the base's last decoder has keeps its embedding too."""
     state, own = tensors_under(base.weights, "decoder."), base.card.own_concepts
     for name in ("concepts.weight", "concepts.bias"):
-        rows = zip(concepts, decoder.state_dict()[name], strict=True)
-        state[name] = torch.stack([state[name][own.index(c)] if c in own else row for c, row in rows])
+        new, old = decoder.state_dict()[name].chunk(len(concepts)), state[name].chunk(len(own))
+        rows = zip(concepts, new, strict=True)
+        state[name] = torch.cat([old[own.index(c)] if c in own else row for c, row in rows])
     decoder.load_state_dict(state)
 
 

@@ -1,4 +1,4 @@
-"""Fitting the decoder to cached features, on Lightning."""
+"""Fitting the decoder or the U-Net to cached tiles, on Lightning."""
 
 import math
 import time
@@ -14,10 +14,10 @@ from torch.utils.data import DataLoader, RandomSampler
 from tqdm import tqdm
 
 from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles, collate
-from locvqa_core.models.decoder import GlimpseDecoder
+from locvqa_core.models.network import Decoder
 from locvqa_core.training.config import Config
 from locvqa_core.training.losses import answer_loss, glimpse_loss
-from locvqa_core.training.mixing import drop_channels, mix
+from locvqa_core.training.mixing import crop, drop_channels, mix
 from locvqa_core.training.trainer import quiet_trainer
 from locvqa_core.training.workspace import Workspace
 
@@ -28,7 +28,7 @@ WARM_UP = 0.05
 class Fitting(lightning.LightningModule):
     """One learning-rate cycle, run by steps or by the clock, whichever is further on."""
 
-    def __init__(self, decoder: GlimpseDecoder, config: Config, steps: int, deadline: float) -> None:
+    def __init__(self, decoder: Decoder, config: Config, steps: int, deadline: float) -> None:
         super().__init__()
         self.decoder, self.config, self.steps, self.deadline = decoder, config, steps, deadline
         self.done = 0.0
@@ -51,9 +51,7 @@ class Fitting(lightning.LightningModule):
         rate = min(1, (self.done + 1 / self.steps) / WARM_UP) * (1 + math.cos(math.pi * self.done)) / 2
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.config.learning_rate * rate
-        # Pasting would cover what made a region's answer "yes".
-        batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
-        loss = loss_of(self.decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)
+        loss = _loss(self.decoder, batch)
         self._advance(loss.detach())
         return loss
 
@@ -79,12 +77,21 @@ class Fitting(lightning.LightningModule):
         self.done = checkpoint["done"]
 
 
+def _loss(decoder: Decoder, batch: dict[str, Tensor]) -> Tensor:
+    if "features" not in batch:
+        batch = crop(mix(batch))
+        return glimpse_loss(decoder(batch["tiles"] / 255), batch)
+    # Pasting would cover what made a region's answer "yes".
+    batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
+    return loss_of(decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)
+
+
 def checkpoint_of(workspace: Workspace) -> Path:
     return workspace.state / "fit.ckpt"
 
 
 def fit(
-    decoder: GlimpseDecoder,
+    decoder: Decoder,
     tiles: LabelledTiles | AnsweredTiles,
     steps: int,
     config: Config,

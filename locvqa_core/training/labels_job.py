@@ -9,7 +9,7 @@ from locvqa_core.datasets.cases import Dataset
 from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.datasets.region_questions import pairs_for
 from locvqa_core.datasets.survey import ScanFacts
-from locvqa_core.datasets.tiles import LabelledTiles
+from locvqa_core.datasets.tiles import LabelledTiles, RedrawnTiles
 from locvqa_core.engine.engine import Engine
 from locvqa_core.evaluation.controls import LocationAtlas
 from locvqa_core.evaluation.evaluate import PICTURES
@@ -57,9 +57,7 @@ class LabelsJob:
         slice_seconds = learner.slice_seconds(_questions_per_slice(checked))
         weights, facts = learner.learn(
             dataset.training,
-            lambda shards: LabelledTiles(
-                list(shards), learner.plan.shard_tiles, learner.plan.preprocessing.detail
-            ),
+            lambda shards: _tiles(list(shards), learner),
             slice_seconds * sum(scan.shape[0] for scan in checked),
         )
         card = _card(learner, found, facts)
@@ -71,6 +69,13 @@ class LabelsJob:
         model = with_earlier_heads(model, self.base) if self.base else model
         figures = _report(model, dataset, workspace, slice_seconds)
         return Model(model.card.model_copy(update={"figures": figures}), model.weights)
+
+
+def _tiles(shards: list[Path], learner: Learner) -> LabelledTiles:
+    plan = learner.plan
+    if learner.config.backbone:
+        return LabelledTiles(shards, plan.shard_tiles, plan.preprocessing.detail)
+    return RedrawnTiles(shards, plan.shard_tiles, has_context=plan.preprocessing.context_mm > 0)
 
 
 def _questions_per_slice(scans: Sequence[ScanFacts]) -> float:

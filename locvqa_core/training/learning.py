@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import torch
 
@@ -14,9 +15,9 @@ from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles
 from locvqa_core.errors import Declined, InputError
 from locvqa_core.files import replacing
 from locvqa_core.models.card import Calibration, Card, Sigmoid, Source
-from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.folder import Model
-from locvqa_core.models.network import own_weights
+from locvqa_core.models.network import new_decoder, own_weights
+from locvqa_core.models.unet import UNet
 from locvqa_core.questions.parser import Parser
 from locvqa_core.training.budget import CACHING_SHARE
 from locvqa_core.training.caching import fill_cache, learn_domain
@@ -74,9 +75,9 @@ class Learner:
 
     @cached_property
     def _tile_seconds(self) -> float:
-        encoder = self.cache.encoder
-        tile = torch.zeros(1, 1, encoder.pixels, encoder.pixels, device=self.workspace.device.name)
-        seconds = min(timeit.repeat(lambda: encoder(tile).cpu(), number=1, repeat=3))
+        device, side = self.workspace.device.name, self.plan.preprocessing.backbone_pixels
+        network, tile = self.cache.encoder or UNet(1).to(device).eval(), torch.zeros(1, 1, side, side)
+        seconds = min(timeit.repeat(lambda: network(tile.to(device)).cpu(), number=1, repeat=3))
         return max(seconds, 0.03)  # a GPU does not speed up the questions
 
     def learn(
@@ -91,17 +92,17 @@ class Learner:
         if checkpoint_of(workspace).exists() and budget.seconds < math.inf:
             share = 0  # the run was already fitting
         shards = fill_cache(self.cache, examples, self.plan.tiles, budget.after(share))
-        domain_check = learn_domain(list(shards), len(set(config.backbone.blocks)))
         torch.manual_seed(config.seed)
-        decoder = GlimpseDecoder(
-            self.cache.encoder.channels, len(self.concepts), self.plan.preprocessing.colour
-        )
+        decoder = new_decoder(self.cache.encoder, len(self.concepts), self.plan.preprocessing.colour)
         if self.base:
             start_from(decoder, self.concepts, self.base)
+        elif isinstance(decoder, UNet):
+            decoder.start_from_imagenet()
         tiles = tiles_of(shards)
         parts = tiles.detail**2 if isinstance(tiles, LabelledTiles) else 1
         steps = math.ceil(config.epochs * parts * len(tiles) / config.batch_size)
         steps = fit(decoder, tiles, steps, config, workspace, budget.fitting_deadline(checking_seconds))
+        domain_check = learn_domain(list(shards), self.cache.encoder or cast(UNet, decoder))
         settings = config.model_dump(include={"seed", "batch_size", "learning_rate", "weight_decay"})
         facts = {"run": workspace.run, "steps": steps, "tiles": len(tiles), **settings}
         return own_weights(decoder, domain_check), facts

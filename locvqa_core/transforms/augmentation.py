@@ -32,8 +32,13 @@ class Augmentation(BaseModel):
     keep_whole: bool = False
 
 
-def training_transforms(preprocessing: Preprocessing, augmentation: Augmentation) -> transforms.Compose:
-    """From a canvas's "image" and "label" to [1 or 3, tile, tile] and [1, tile, tile]."""
+def training_transforms(
+    preprocessing: Preprocessing, augmentation: Augmentation, warp: bool = True
+) -> transforms.Compose:
+    """From a canvas's "image" and "label" to [1 or 3, tile, tile] and [1, tile, tile].
+
+    Leave out `warp` for tiles that are warped later, as each resampling blurs them.
+    """
     size, window_hu = preprocessing.tile_pixels, preprocessing.window_hu
     steps: list[transforms.Transform] = []
     if window_hu and augmentation.anatomy:
@@ -41,13 +46,17 @@ def training_transforms(preprocessing: Preprocessing, augmentation: Augmentation
         steps += [RandContrastPhased(*scale, 0.4), RandMassd(*scale, 0.4), RandFieldOfViewd(*scale, 0.1)]
     elif not (augmentation.keep_whole or preprocessing.colour):
         steps.append(RandCroppedd(prob=0.3))
-    steps.append(RandTiled(size, margin=size // 4, outer_share=0 if augmentation.keep_whole else 0.3))
+    if preprocessing.context_mm:
+        steps.append(transforms.Lambdad("label", lambda labels: labels[1], track_meta=False))
+    steps.append(RandTiled(size, margin=size // 4 * warp, outer_share=0 if augmentation.keep_whole else 0.3))
     steps.append(transforms.ToTensord(BOTH, torch.float32, track_meta=False))
     if augmentation.mirror:
         steps += [
             transforms.RandFlipd(BOTH, 0.5, axis) for axis in ((0, 1) if preprocessing.colour else (1,))
         ]
-    return transforms.Compose([*steps, _warp(size, augmentation.keep_whole), *_shading(preprocessing)])
+    if warp:
+        steps.append(_warp(size, augmentation.keep_whole))
+    return transforms.Compose([*steps, *_shading(preprocessing)])
 
 
 def _warp(size: int, keep_whole: bool) -> transforms.Transform:
@@ -86,7 +95,7 @@ class RandCroppedd(transforms.RandomizableTransform):
         self.randomize(None)
         if not self._do_transform:
             return data
-        size = np.array(data["label"].shape)
+        size = np.array(data["label"].shape[-2:])
         kept = np.ceil(size * self.R.uniform(0.6, 1, 2)).astype(int)
         corner = tuple(self.R.randint(0, size - kept + 1))
         return {key: cut(data[key], corner, kept) for key in BOTH}

@@ -14,7 +14,7 @@ BOTH = ("image", "label")
 
 
 class RandSliced(transforms.RandomizableTransform):
-    """Base of the transforms that change a [row, column] image and label with some probability."""
+    """Base of the transforms that change a slice and its labels, or it and its neighbours, at random."""
 
     def __init__(self, window_hu: tuple[float, float], mm_per_pixel: float, prob: float) -> None:
         super().__init__(prob)
@@ -24,9 +24,12 @@ class RandSliced(transforms.RandomizableTransform):
         self.randomize(None)
         if not self._do_transform:
             return data
-        return dict(zip(BOTH, self.change(data["image"], data["label"]), strict=True))
+        shape = data["image"].shape
+        changed = self.change(*(data[key].reshape(-1, *shape[-2:]) for key in BOTH))
+        return {key: each.reshape(shape) for key, each in zip(BOTH, changed, strict=True)}
 
     def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both are [slice, row, column]."""
         raise NotImplementedError
 
     def distances_mm(self, shape: tuple[int, ...], centre: np.ndarray) -> np.ndarray:
@@ -45,7 +48,8 @@ class RandContrastPhased(RandSliced):
             gains = np.exp(self.R.uniform(np.log(0.3), np.log(2.2), count))
             gains[0] = self.R.uniform(0.6, 1.3)
         low, high = self.window_hu
-        changed_hu = scale_enhancement(low + image * (high - low), label, gains)
+        pairs = zip(low + image * (high - low), label, strict=True)
+        changed_hu = np.stack([scale_enhancement(slice_hu, labels, gains) for slice_hu, labels in pairs])
         return np.clip((changed_hu - low) / (high - low), 0, 1), label
 
 
@@ -53,20 +57,25 @@ class RandMassd(RandSliced):
     """An unlabelled soft-tissue mass, so that being round and solid does not make something an organ."""
 
     def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        body = ndimage.binary_erosion(ndimage.binary_fill_holes(image > AIR), iterations=4)  # lungs too
-        gap_pixels = ndimage.distance_transform_edt(label == 0)
+        middle = len(image) // 2
+        is_air, shape = image[middle] <= AIR, image.shape[1:]
+        body = ndimage.binary_erosion(ndimage.binary_fill_holes(~is_air), iterations=4)  # lungs too
+        gap_pixels = ndimage.distance_transform_edt(label[middle] == 0)
         free = body & (gap_pixels > self.R.uniform(0, 2))
         # A mass is most easily taken for an organ where it lies against one, or in the lung above one.
-        mimicking = free & ((gap_pixels < 12) | (image <= AIR))
+        mimicking = free & ((gap_pixels < 12) | is_air)
         places = np.argwhere(mimicking if mimicking.any() and self.R.rand() < 0.7 else free)
         if not len(places):
             return image, label
-        distance_mm = self.distances_mm(image.shape, places[self.R.randint(len(places))])
-        mass = free & (distance_mm < self.R.uniform(10, 60) * (1 + 0.15 * self._texture(image.shape, 12)))
-        mass_hu = self.R.uniform(15, 75) + self.R.uniform(0, 15) * self._texture(image.shape, 4)
-        mass_hu += self.R.uniform(3, 30) * self._texture(image.shape, 0.5)
+        distance_mm = self.distances_mm(shape, places[self.R.randint(len(places))])
+        radii_mm = self.R.uniform(10, 60) + self.R.uniform(-4, 4, (len(image), 1, 1))
+        mass = free & (label == 0) & (distance_mm < radii_mm * (1 + 0.15 * self._texture(shape, 12)))
+        mass_hu = self.R.uniform(15, 75) + self.R.uniform(0, 15) * self._texture(shape, 4)
+        # Neighbours share part of their noise, as the slices of a real mass share part of its texture.
+        grain = self._texture(shape, 0.5) + self.R.rand() * self.R.randn(*image.shape)
+        mass_hu = mass_hu + self.R.uniform(3, 30) * grain / grain.std()
         low, high = self.window_hu
-        weight = ndimage.gaussian_filter(mass.astype(np.float32), 0.8)
+        weight = ndimage.gaussian_filter(mass.astype(np.float32), (0, 0.8, 0.8))
         return image * (1 - weight) + (mass_hu - low) / (high - low) * weight, label
 
     def _texture(self, shape: tuple[int, ...], grain_pixels: float) -> np.ndarray:
@@ -78,6 +87,6 @@ class RandFieldOfViewd(RandSliced):
     """A smaller reconstruction circle."""
 
     def change(self, image: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centre = np.array(image.shape) * self.R.uniform(0.44, 0.56, 2)
-        inside = self.distances_mm(image.shape, centre) < self.R.uniform(110, 170)
+        centre = np.array(image.shape[1:]) * self.R.uniform(0.44, 0.56, 2)
+        inside = self.distances_mm(image.shape[1:], centre) < self.R.uniform(110, 170)
         return image * inside, label * inside

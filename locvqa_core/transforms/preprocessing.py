@@ -12,6 +12,7 @@ from locvqa_core.transforms.axial import AxialView, Plane
 
 NOMINAL_TILE_MM = 358.4  # sets what counts as a region's edge where an image has no scale
 PHOTOGRAPH_FILL = 0.97  # of the tile
+FARTHEST_NEIGHBOUR = 1.6  # times `context_mm`
 
 
 class Preprocessing(BaseModel):
@@ -21,6 +22,7 @@ class Preprocessing(BaseModel):
         window_hu: None takes each scan's own range of values.
         mm_per_pixel: None scales each image to fill a tile.
         detail: Tile pixels to each pixel that the backbone sees. Only the decoder sees them all.
+        context_mm: The slices about this far to each side are seen too, as a tile's first and last channel.
         planes: See `AxialView.of`.
     """
 
@@ -31,6 +33,7 @@ class Preprocessing(BaseModel):
     tile_pixels: int = Field(default=224, ge=56, le=1120)
     detail: Literal[1, 2] = 1
     colour: bool = False
+    context_mm: float = Field(default=0.0, ge=0, le=50)
     planes: tuple[Plane, ...] = Field(default=("axial",), min_length=1, max_length=3)
 
     @property
@@ -43,12 +46,14 @@ class Preprocessing(BaseModel):
 
     @property
     def tile_shape(self) -> tuple[int, ...]:
-        return (3,) * self.colour + (self.tile_pixels, self.tile_pixels)
+        return (3,) * (self.colour or self.context_mm > 0) + (self.tile_pixels, self.tile_pixels)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "Preprocessing":
         if self.window_hu and self.window_hu[0] >= self.window_hu[1]:
             raise ValueError("window_hu must be [low, high]")
+        if self.colour and self.context_mm:
+            raise ValueError("context_mm is for grey images")
         if self.tile_pixels % 56:  # whole patches of 14 or 28, and cells of 8
             raise ValueError("tile_pixels must be a multiple of 56")
         return self
@@ -94,6 +99,16 @@ class Canvas:
         planes = np.stack([self._plane(channel, low, high) for channel in channels])
         return planes.repeat(3 // len(planes), axis=0)
 
+    def around(self, index: int) -> tuple[int, ...]:
+        """The slices that the network sees for this one, which stands in for a neighbour that is missing."""
+        context_mm, slice_mm = self.preprocessing.context_mm, self.view.slice_mm
+        if not context_mm:
+            return (index,)
+        if not slice_mm or slice_mm > FARTHEST_NEIGHBOUR * context_mm:
+            return index, index, index
+        step = max(1, round(context_mm / slice_mm - 1e-3))  # rounding in an affine must not decide a tie
+        return max(index - step, 0), index, min(index + step, self.view.shape[0] - 1)
+
     def labels(self, label_map: np.ndarray) -> np.ndarray:
         return self._resample(label_map, order=0)
 
@@ -117,3 +132,8 @@ class Canvas:
 
 def _white(picture: np.ndarray) -> float:
     return max(255.0, float(picture.max()))
+
+
+def as_channels(images: list[np.ndarray]) -> np.ndarray:
+    """What was made of each slice of `Canvas.around`, as one array."""
+    return images[0] if len(images) == 1 else np.stack(images)
