@@ -72,9 +72,8 @@ class FeatureCache:
 
     @cached_property
     def encoder(self) -> Encoder | None:
-        return self.backbone and shared_encoder(
-            self.backbone, self.preprocessing.backbone_pixels, self.device
-        )
+        pixels = self.preprocessing.backbone_pixels
+        return shared_encoder(self.backbone, pixels, self.device) if self.backbone else None
 
     def _augmented(self, labelled: LabelledScan, slices: list[int], seed: int) -> Iterator[Sample]:
         view = AxialView.of(labelled.scan, self.preprocessing.planes)

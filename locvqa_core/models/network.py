@@ -21,7 +21,8 @@ class GlimpseNetwork(nn.Module):
     def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
         super().__init__()
         self.device, preprocessing = device, card.preprocessing
-        self.encoder = card.backbone and shared_encoder(card.backbone, preprocessing.backbone_pixels, device)
+        pixels = preprocessing.backbone_pixels
+        self.encoder = shared_encoder(card.backbone, pixels, device) if card.backbone else None
         parts = [
             (weights_under(weights, f"earlier.{at}."), head.concepts, head.kept, head.overlapping)
             for at, head in enumerate(card.earlier)
