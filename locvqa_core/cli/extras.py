@@ -13,5 +13,6 @@ def training_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(
-            f'Training needs {error.name}. In the checkout, run: pip install ".[train]"'
+            f"Training needs {error.name}. Install LocVQA again with [train] after its folder or wheel, "
+            'as in: pip install ".[train]"'
         ) from error

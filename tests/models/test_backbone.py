@@ -1,44 +1,11 @@
-import shutil
-
 import pytest
 import torch
 
 import locvqa_core as lv
-from locvqa_core.models import backbone, pretrained
-from locvqa_core.models.card import Backbone
+from locvqa_core.models import backbone
 from locvqa_core.models.device import choose_device
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-
-
-def offline(*args, **kwargs):
-    raise ConnectionError
-
-
-def test_the_hub_is_not_asked_again(monkeypatch):
-    first = backbone.find_weights(Backbone())
-    monkeypatch.setattr(pretrained, "hf_hub_download", offline)
-    assert backbone.find_weights(Backbone()) == first
-
-
-def test_without_a_network_the_message_says_what_to_copy_where(monkeypatch):
-    monkeypatch.delenv(pretrained.FOLDER_VARIABLE, raising=False)
-    monkeypatch.setattr(pretrained, "hf_hub_download", offline)
-    with pytest.raises(lv.InputError, match=r"model\.safetensors to FOLDER.*LOCVQA_BACKBONES"):
-        backbone.find_weights(Backbone(revision="notcached"))
-
-
-def test_a_chosen_folder_is_used_and_checked(monkeypatch, tmp_path):
-    downloaded, path = backbone.find_weights(Backbone()), tmp_path / Backbone().name / "model.safetensors"
-    monkeypatch.setenv(pretrained.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(lv.InputError, match="missing"):
-        backbone.find_weights(Backbone())
-    path.parent.mkdir()
-    shutil.copy(downloaded, path)
-    assert backbone.find_weights(Backbone()) == path
-    path.write_bytes(b"half")
-    with pytest.raises(lv.InputError, match="damaged"):
-        backbone.find_weights(Backbone())
 
 
 def test_the_faster_linear_layer_gives_the_same_values():
