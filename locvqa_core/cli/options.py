@@ -8,11 +8,22 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from locvqa_core.models.device import DEVICE_NAMES
+
 
 class Device(StrEnum):
     AUTO = "auto"
     CPU = "cpu"
     CUDA = "cuda"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Device | None":
+        """One GPU of several, as "cuda:1"."""
+        if not re.fullmatch(DEVICE_NAMES, str(value)):
+            return None
+        numbered = str.__new__(cls, value)
+        numbered._name_ = numbered._value_ = str(value)
+        return numbered
 
 
 DATA_HELP = "A folder of labelled images or of questions; docs/training.md shows the layouts."
@@ -24,7 +35,9 @@ ModelOption = Annotated[
     str | None,
     typer.Option(help="A bundled model's name or a model folder. Default: one that suits the scan."),
 ]
-DeviceOption = Annotated[Device, typer.Option(help="Where the model runs.")]
+DeviceOption = Annotated[
+    Device, typer.Option(parser=Device, metavar="auto|cpu|cuda[:N]", help="Where the model runs.")
+]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the output of a different run.")]
 
 _NUMBERS = re.compile(r"[-+.,\d ]*\d[-+.,\d ]*")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from locvqa_core.engine.ahead import Background, Foresighted
 from locvqa_core.engine.answer import Answer, Status
 from locvqa_core.engine.answerer import answerer_for
 from locvqa_core.engine.slices import Progress
@@ -18,11 +19,9 @@ from locvqa_core.files import digest
 from locvqa_core.imaging.measurements import Quantity, measure
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
+from locvqa_core.models.device import DEVICE_NAMES, Device, choose_device
 from locvqa_core.models.folder import Model, automatic_names, open_model
 from locvqa_core.questions.query import Query, Scope
-
-if TYPE_CHECKING:
-    from locvqa_core.models.device import Device
 
 
 def load(model: str | Path | None = None, device: str = "auto") -> "Engine":
@@ -34,12 +33,13 @@ class Engine:
     """Networks load at the first question that needs one. Use an engine from one thread at a time."""
 
     def __init__(self, models: Sequence[Model], device: str = "auto") -> None:
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        if not re.fullmatch(DEVICE_NAMES, device):
             raise InputError(f"'{device}' is not a device. Choose 'auto', 'cpu' or 'cuda'.")
         if not models:
             raise InputError("No model was found. Install LocVQA again, or name a model folder.")
         self._wanted_device = device
         self._answerers = [answerer_for(model, lambda: self.device.name) for model in models]
+        self._ahead: Background | None = None
 
     def ask(
         self, scan: Scan, region: Region | None, question: str, progress: Progress | None = None
@@ -48,6 +48,7 @@ class Engine:
 
         `progress(done, total)` is called while slices are encoded. If it raises, the question is dropped.
         """
+        self.rest()
         region = _on(scan, region)
         refusals = []
         for answerer in sorted(self._answerers, key=lambda each: not each.card.suits(scan)):
@@ -76,12 +77,27 @@ class Engine:
         return list(dict.fromkeys(text for each in suited or self._answerers for text in each.suggestions()))
 
     def warm_up(self) -> None:
-        """Load the networks and run them once, so that the first question does not wait for it."""
-        for answerer in self._answerers:
-            answerer.warm_up()
+        """Load the first model's network and run it, so that the first question does not wait for it.
+
+        The others wait for an image that suits them, as they may need a download.
+        """
+        self._answerers[0].warm_up()
+
+    def look_ahead(self, region: Region) -> Background:
+        """Encode the slices around a region just asked about, on another thread, until the next question."""
+        self.rest()
+        steps = (each.steps_ahead(region) for each in self._answerers if isinstance(each, Foresighted))
+        self._ahead = Background(chain.from_iterable(steps))
+        return self._ahead
+
+    def rest(self) -> None:
+        """Stop looking ahead. It returns at once."""
+        if self._ahead:
+            self._ahead.stop()
 
     def forget(self) -> None:
         """Drop all that was computed from scans."""
+        self.rest()
         for answerer in self._answerers:
             answerer.forget()
 
@@ -96,9 +112,7 @@ class Engine:
         return digest(version("locvqa"), models)
 
     @cached_property
-    def device(self) -> "Device":
-        from locvqa_core.models.device import choose_device  # torch takes seconds to import
-
+    def device(self) -> Device:
         return choose_device(self._wanted_device)
 
 

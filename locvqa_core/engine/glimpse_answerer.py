@@ -1,25 +1,30 @@
 """The default kind of model, ready to be asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from locvqa_core.engine import scope
 from locvqa_core.engine.answer import Answer, Status
+from locvqa_core.engine.patches import Patch
 from locvqa_core.engine.placing import glimpses_of
 from locvqa_core.engine.pooling import Evidence
-from locvqa_core.engine.slices import Network, Progress, SliceEncoder
+from locvqa_core.engine.slices import Progress, SliceEncoder
 from locvqa_core.engine.verdicts import judge
 from locvqa_core.imaging.region import Region
+from locvqa_core.models.backends import open_network
 from locvqa_core.models.card import Card
 from locvqa_core.models.folder import Model
+from locvqa_core.models.looking import Network
 from locvqa_core.questions.parser import Parser
 from locvqa_core.questions.query import Query
 from locvqa_core.transforms.axial import AxialView
+from locvqa_core.transforms.preprocessing import Canvas
 
 # Over many foreign slices a few pass the domain check by chance; they must not carry an answer.
 MIN_FAMILIAR_SLICES = 0.1
+AHEAD_SLICES = 16  # to each side of a region
 
 
 class GlimpseAnswerer:
@@ -32,9 +37,7 @@ class GlimpseAnswerer:
 
     @cached_property
     def network(self) -> Network:
-        from locvqa_core.models.network import GlimpseNetwork  # torch takes seconds to import
-
-        return GlimpseNetwork(self.card, self.model.weights, self._device_name())
+        return open_network(self.model, self._device_name())
 
     def understand(self, question: str) -> Query:
         return self._parse(question)
@@ -44,7 +47,22 @@ class GlimpseAnswerer:
         return [text for text in suggested if scope.can_be_asked(self.understand(text), self.card)]
 
     def warm_up(self) -> None:
-        self.network.look(np.zeros((1, *self.card.preprocessing.tile_shape), np.float32))
+        """A lone tile and a batch may run in different ways; pictures come one at a time."""
+        for count in (1,) if self.card.domain.is_pictures else (1, self.network.batch_slices):
+            self.network.look(np.zeros((count, *self.card.preprocessing.tile_shape), np.float32))
+
+    def steps_ahead(self, region: Region) -> Iterator[None]:
+        """The slices to either side, nearest first, as if the region went on through them."""
+        view = AxialView.of(region.scan, self.card.preprocessing.planes)
+        crop, (first, row, column) = view.place(region)
+        masks = {
+            index: Patch(row, column, mask)
+            for step in range(1, AHEAD_SLICES + 1)
+            for index, mask in [(first + len(crop) - 1 + step, crop[-1]), (first - step, crop[0])]
+            if 0 <= index < view.shape[0]
+        }
+        if masks and self.card.suits(region.scan):
+            yield from self.encoder.encoding_ahead(Canvas.of(view, self.card.preprocessing), masks)
 
     def forget(self) -> None:
         self.encoder.forget()
@@ -79,7 +97,7 @@ class GlimpseAnswerer:
             understood_as=query.understood_as,
             value=verdict.percent,
             unit=None if verdict.percent is None else "%",
-            detail=verdict.detail,
+            detail=" ".join(filter(None, [verdict.detail, self.network.notice])) or None,
             model=self.card.name,
             shares=verdict.shares,
             glimpses=glimpses_of(evidence, verdict.concepts),

@@ -1,22 +1,30 @@
-"""From a tile's glimpses to rectangles of the scan's own pixels."""
+"""From a tile's glimpses to rectangles of the scan's own pixels, each when a question first needs it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+import threading
+import weakref
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import ndimage, special
 
-from locvqa_core.imaging.region import bounding_box
 from locvqa_core.models.card import SCORE_FLOOR, score_logit
-from locvqa_core.transforms.preprocessing import Canvas
+from locvqa_core.transforms.resampling import NEGLIGIBLE_PIXELS, Grid, Pair, Rectangle, interpolate
 from locvqa_core.transforms.tiles import Tile
 
 # A glimpse is kept around what exceeds FAINT_LOGIT or, if it is fainter than that, around its peak.
 FAINT_LOGIT = -5.0
 BELOW_PEAK = 1.5
 MARGIN_PIXELS = 4
+PLACED_BYTES = 256 * 2**20
+LARGE_PIECE_PIXELS = 512**2  # of a larger one, as in a photograph, a small region places only its own part
+
+
+class Summary(NamedTuple):
+    peak: float
+    peak_pixel: tuple[int, int]
+    total: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,48 +35,123 @@ class Patch:
     column: int
     values: np.ndarray
 
-    def overlap(self, other: "Patch") -> tuple["Patch", np.ndarray] | None:
-        """This patch and the other's values, both cut to the rectangle that they share."""
-        row, column = max(self.row, other.row), max(self.column, other.column)
-        mine, theirs = (each.values[row - each.row :, column - each.column :] for each in (self, other))
-        rows, columns = min(mine.shape[0], theirs.shape[0]), min(mine.shape[1], theirs.shape[1])
-        if not rows or not columns:
-            return None
-        return Patch(row, column, mine[:rows, :columns]), theirs[:rows, :columns]
+    @property
+    def area(self) -> Rectangle:
+        rows, columns = self.values.shape
+        return Rectangle(self.row, self.column, self.row + rows, self.column + columns)
+
+    def within(self, area: Rectangle) -> np.ndarray:
+        top, left, bottom, right = area
+        return self.values[top - self.row : bottom - self.row, left - self.column : right - self.column]
+
+    def touches(self, area: Rectangle) -> bool:
+        shared = self.area.overlap(area)
+        return shared is not None and pixel_count(self.within(shared)) > 0
+
+    def summary(self) -> Summary:
+        row, column = divmod(int(self.values.argmax()), self.values.shape[1])
+        pixel = self.row + row, self.column + column
+        return Summary(float(self.values[row, column]), pixel, float(self.values.sum()))
 
 
-def footprint(canvas: Canvas, start: ArrayLike, stop: ArrayLike) -> Patch:
-    """The rectangle of the slice around a rectangle of the canvas."""
-    corners = np.array(list(product(*np.transpose([start, stop])))) - 0.5
-    in_view = (corners - canvas.shift) @ np.linalg.inv(canvas.matrix).T
-    low, high = np.clip([np.floor(in_view.min(0)), np.ceil(in_view.max(0)) + 1], 0, canvas.view.shape[1:])
-    return Patch(int(low[0]), int(low[1]), np.broadcast_to(True, (high - low).astype(int)))
+def pixel_count(mask: np.ndarray) -> int:
+    """The whole scan's mask is one value repeated, which NumPy would count one by one."""
+    return mask.size * bool(mask.flat[0]) if not any(mask.strides) else int(np.count_nonzero(mask))
 
 
-def place_tile(canvas: Canvas, tile: Tile, logits: np.ndarray) -> Iterator[tuple[int, Patch]]:
-    """Each concept's number and glimpse, interpolated at the centres of the scan's own pixels."""
-    stride = canvas.preprocessing.tile_pixels / logits.shape[-1]
-    corner = np.array(tile.corner)
-    for concept, glimpse in enumerate(logits):
-        if (box := _worth_keeping(glimpse)) is None:
-            continue
-        start, stop = np.clip(corner + stride * box, tile.start, tile.stop)
-        area = footprint(canvas, start, stop)
-        if (start >= stop).any() or not area.values.size:
-            continue
-        rows, columns = np.ogrid[: area.values.shape[0], : area.values.shape[1]]
-        origin = canvas.matrix @ (area.row, area.column) + canvas.shift + 0.5
-        on_canvas = [at + m[0] * rows + m[1] * columns for at, m in zip(origin, canvas.matrix, strict=True)]
-        in_glimpse = [(at - edge) / stride - 0.5 for at, edge in zip(on_canvas, corner, strict=True)]
-        values = special.expit(ndimage.map_coordinates(glimpse, in_glimpse, order=1, mode="nearest"))
-        for at, low, high in zip(on_canvas, start, stop, strict=True):
-            values *= (at >= low - 1e-3) & (at < high - 1e-3)  # rounding must not decide whose a pixel is
-        yield concept, Patch(area.row, area.column, values)
+@dataclass(eq=False)
+class Piece:
+    """One concept's glimpse in one tile. A pixel's value is the same whichever rectangle is asked for.
+
+    Attributes:
+        origin, stride: Where on the canvas `logits` begin, and the side of their pixels.
+        start, stop: The rectangle of the canvas that it answers for.
+    """
+
+    grid: Grid
+    logits: np.ndarray = field(repr=False)
+    origin: Pair
+    stride: float
+    start: Pair
+    stop: Pair
+    placed: Patch | None = field(default=None, repr=False)
+
+    @cached_property
+    def area(self) -> Rectangle:
+        return self.grid.footprint(self.start, self.stop)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self.patch().summary()
+
+    def patch(self) -> Patch:
+        if (patch := self.placed) is None:
+            patch = self.placed = Patch(self.area.top, self.area.left, self._probabilities(self.area))
+            _PLACED.add(self, patch.values.nbytes)
+        return patch
+
+    def within(self, area: Rectangle) -> np.ndarray:
+        if self.placed is None and self.area.size > max(LARGE_PIECE_PIXELS, 4 * area.size):
+            return self._probabilities(area)
+        return self.patch().within(area)
+
+    def _probabilities(self, area: Rectangle) -> np.ndarray:
+        centres = self.grid.centres(area)
+        rows, columns = (
+            (at - edge) / self.stride - 0.5 for at, edge in zip(centres, self.origin, strict=True)
+        )
+        values = interpolate(-self.logits, rows, columns)
+        with np.errstate(over="ignore"):  # SciPy's expit takes ten times as long
+            np.exp(values, out=values)
+        values += 1
+        np.divide(1, values, out=values)
+        if not self.grid.is_aligned:  # the area takes in more than the piece
+            for at, low, high in zip(centres, self.start, self.stop, strict=True):
+                values *= (at >= low - NEGLIGIBLE_PIXELS) & (at < high - NEGLIGIBLE_PIXELS)
+        return values
 
 
-def _worth_keeping(glimpse: np.ndarray) -> np.ndarray | None:
-    """[start, stop] in glimpse pixels."""
-    box = bounding_box(glimpse > np.clip(glimpse.max() - BELOW_PEAK, score_logit(SCORE_FLOOR), FAINT_LOGIT))
-    if box is None:
-        return None
-    return np.transpose([(part.start - MARGIN_PIXELS, part.stop + MARGIN_PIXELS) for part in box])
+class _Placed:
+    """Placed values take twenty times the logits' room. Past a limit the oldest go, to be made again."""
+
+    def __init__(self) -> None:
+        self._pieces: deque[tuple[weakref.ref[Piece], int]] = deque()
+        self._nbytes, self._lock = 0, threading.Lock()
+
+    def add(self, piece: Piece, nbytes: int) -> None:
+        with self._lock:
+            self._pieces.append((weakref.ref(piece), nbytes))
+            self._nbytes += nbytes
+            while self._nbytes > PLACED_BYTES:
+                reference, freed = self._pieces.popleft()
+                self._nbytes -= freed
+                if oldest := reference():
+                    oldest.placed = None
+
+
+_PLACED = _Placed()
+
+
+def pieces_of(grid: Grid, tile: Tile, tile_pixels: int, logits: np.ndarray) -> dict[int, Piece]:
+    """By each concept's number, the part of its glimpse that is worth keeping."""
+    stride, (row, column), pieces = tile_pixels / logits.shape[-1], tile.corner, {}
+    for concept, (top, left, bottom, right) in _worth_keeping(logits).items():
+        start = max(row + stride * top, tile.start[0]), max(column + stride * left, tile.start[1])
+        stop = min(row + stride * bottom, tile.stop[0]), min(column + stride * right, tile.stop[1])
+        top, left = max(top - 1, 0), max(left - 1, 0)  # interpolation reaches one pixel further
+        kept = logits[concept, top : bottom + 1, left : right + 1].copy()
+        piece = Piece(grid, kept, (row + stride * top, column + stride * left), stride, start, stop)
+        if start[0] < stop[0] and start[1] < stop[1] and piece.area.size:
+            pieces[concept] = piece
+    return pieces
+
+
+def _worth_keeping(logits: np.ndarray) -> dict[int, list[int]]:
+    """[top, left, bottom, right] in glimpse pixels, for each concept that is seen at all."""
+    peaks = logits.max(axis=(1, 2))
+    least = np.minimum(np.maximum(peaks - BELOW_PEAK, score_logit(SCORE_FLOOR)), FAINT_LOGIT)
+    above = logits > least[:, None, None]
+    used = np.stack([above.any(axis=2), above.any(axis=1)], axis=1)
+    starts, stops = used.argmax(axis=2), used.shape[2] - used[..., ::-1].argmax(axis=2)
+    boxes = np.concatenate([starts - MARGIN_PIXELS, stops + MARGIN_PIXELS], axis=1).tolist()
+    return {concept: boxes[concept] for concept in (peaks > least).nonzero()[0].tolist()}

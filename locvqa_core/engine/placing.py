@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from locvqa_core.engine.glimpses import Block, Glimpse, Glimpses
-from locvqa_core.engine.patches import Patch
+from locvqa_core.engine.patches import Patch, Piece
 from locvqa_core.engine.pooling import Evidence
 from locvqa_core.imaging.scan import Index3
 from locvqa_core.transforms.axial import AxialView
@@ -18,10 +19,14 @@ def glimpses_of(evidence: Evidence, concepts: Sequence[str]) -> Glimpses:
     view = evidence.canvas.view
     maps = []
     for concept in concepts:
-        patches = list(evidence.patches(concept, evidence.slices))
+        patches = partial(_placed, evidence.pieces(concept, evidence.slices))
         peak_index = evidence.pool(concept).peak_index
-        maps.append(glimpse_from_patches(evidence.name_of(concept), view, patches.copy, peak_index))
+        maps.append(glimpse_from_patches(evidence.name_of(concept), view, patches, peak_index))
     return Glimpses(tuple(maps), view.scan.shape_zyx)
+
+
+def _placed(pieces: list[tuple[int, Piece]]) -> list[tuple[int, Patch]]:
+    return [(index, piece.patch()) for index, piece in pieces]
 
 
 def glimpse_from_patches(name: str, view: AxialView, patches: Patches, peak_index: Index3) -> Glimpse:

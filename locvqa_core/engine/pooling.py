@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
-from locvqa_core.engine.patches import Patch
+from locvqa_core.engine.patches import Patch, Piece, Summary, pixel_count
 from locvqa_core.engine.scope import geometry_fault, is_whole_scan
-from locvqa_core.engine.slices import EncodedSlice, Progress, SliceEncoder
+from locvqa_core.engine.slices import Progress, SliceEncoder
+from locvqa_core.engine.tiling import EncodedSlice
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Index3
 from locvqa_core.questions.vocabulary import without_side
 from locvqa_core.transforms.axial import AxialView
 from locvqa_core.transforms.preprocessing import Canvas
-from locvqa_core.transforms.tiles import cut
+from locvqa_core.transforms.resampling import Rectangle
+from locvqa_core.transforms.tiles import cut, interior_of
 
 EDGE_MM = 3.0
 OUTLINE_DICE = 0.5
@@ -43,12 +44,15 @@ class Evidence:
         self.region = region
         self.canvas = Canvas.of(view, self.card.preprocessing)
         crop, (first, row, column) = view.place(region)
-        counts = {first + i: int(np.count_nonzero(mask)) for i, mask in enumerate(crop)}
-        self.voxel_count = sum(counts.values())
-        self.masks = {i: Patch(row, column, crop[i - first]) for i, count in counts.items() if count}
+        self._counts = {first + i: count for i, mask in enumerate(crop) if (count := pixel_count(mask))}
+        self.voxel_count = sum(self._counts.values())
+        self.masks = {i: Patch(row, column, crop[i - first]) for i in self._counts}
+        self._area = Rectangle(row, column, row + crop.shape[1], column + crop.shape[2])
         self.encoded = encoder.encode(self.canvas, self.masks, progress)
         limit = self.card.domain.distance_limit(view.scan)
         self.slices: dict[int, EncodedSlice] = {i: s for i, s in self.encoded.items() if s.distance <= limit}
+        # Tiles that only other regions needed are left out, so that no answer depends on earlier questions.
+        self._tiles = {i: [s.pieces[t] for t in s.tiles_for(self.masks[i])] for i, s in self.slices.items()}
         self._pooled: dict[str, Pooled] = {}
         self._foreign_to_earlier = [self._foreign_to(at) for at in range(len(self.card.earlier))]
 
@@ -70,13 +74,11 @@ class Evidence:
     def _pool(self, concept: str) -> Pooled:
         peak, total, peak_index = 0.0, 0.0, None
         slice_peaks: dict[int, float] = {}
-        for index, patch in self._inside(concept, self.slices):
-            row, column = divmod(int(patch.values.argmax()), patch.values.shape[1])
-            value = float(patch.values[row, column])
-            total += float(patch.values.sum())
-            slice_peaks[index] = max(value, slice_peaks.get(index, 0.0))
-            if value > peak:
-                peak, peak_index = value, (index, patch.row + row, patch.column + column)
+        for index, each in self._summaries(concept, self.slices):
+            total += each.total
+            slice_peaks[index] = max(each.peak, slice_peaks.get(index, 0.0))
+            if each.peak > peak:
+                peak, peak_index = each.peak, (index, *each.peak_pixel)
         return Pooled(peak, total / self.voxel_count, peak_index or self._some_voxel, slice_peaks)
 
     def share(self, concepts: Sequence[str]) -> float:
@@ -93,11 +95,12 @@ class Evidence:
         sample = list(self.slices)[:: 1 + len(self.slices) // OUTLINE_SLICES]
         if self.is_box or not sample:
             return None
-        drawn = sum(np.count_nonzero(self.masks[index].values) for index in sample)
+        drawn = sum(self._counts[index] for index in sample)
         dice = {}
         for concept in self.card.concepts:
-            inside = sum(float(patch.values.sum()) for _, patch in self._inside(concept, sample))
-            dice[concept] = 2 * inside / (drawn + self._seen(concept, sample))
+            inside = sum(each.total for _, each in self._summaries(concept, sample))
+            could_be = 2 * inside >= OUTLINE_DICE * drawn  # which spares placing the rest of the others
+            dice[concept] = 2 * inside / (drawn + self._seen(concept, sample)) if could_be else 0.0
         best = max(dice, key=dice.__getitem__)
         return best if dice[best] >= OUTLINE_DICE else None
 
@@ -111,7 +114,7 @@ class Evidence:
         )
 
     def _seen(self, concept: str, indices: Iterable[int]) -> float:
-        return sum(float(patch.values.sum()) for _, patch in self.patches(concept, indices))
+        return sum(piece.summary.total for _, piece in self.pieces(concept, indices))
 
     def sharpness(self, concepts: Sequence[str]) -> float:
         """1 where the glimpses are 0 or 1 throughout the region, 0 where they are a half."""
@@ -121,29 +124,29 @@ class Evidence:
     def interior_peak(self, concept: str, index: int) -> float:
         """One slice's peak without the region's outer `EDGE_MM`. The scan's own ends are no edge."""
         view = self.canvas.view
-        rows, columns = np.maximum(1, np.round(EDGE_MM / self._pixel_mm)).astype(int).tolist()
+        rows, columns = (max(1, round(EDGE_MM / mm)) for mm in self._pixel_mm)
         depth = max(1, round(EDGE_MM / (view.slice_mm or EDGE_MM))) if len(self.masks) > 2 else 0
         peak = 0.0
         for _, patch in self._inside(concept, [index]):
             shape = patch.values.shape[0] + 2 * rows, patch.values.shape[1] + 2 * columns
             inside = np.ones(shape, bool)
-            for neighbour in np.clip([index - depth, index, index + depth], 0, view.shape[0] - 1).tolist():
+            for neighbour in {max(index - depth, 0), index, min(index + depth, view.shape[0] - 1)}:
                 mask = self.masks.get(neighbour, Patch(0, 0, np.zeros((1, 1), bool)))
                 inside &= cut(
                     mask.values, (patch.row - rows - mask.row, patch.column - columns - mask.column), shape
                 )
-            interior = ndimage.minimum_filter(inside, (2 * rows + 1, 2 * columns + 1))
-            peak = max(peak, float((patch.values * interior[rows:-rows, columns:-columns]).max()))
+            peak = max(peak, float((patch.values * interior_of(inside, rows, columns)).max()))
         return peak
 
     def midline_offsets_mm(self) -> np.ndarray:
         """How far the region's voxels, or an even sample of them, lie to the left of the body's centre."""
-        step = 1 + self.voxel_count // 100_000
+        step, grid = 1 + self.voxel_count // 100_000, self.canvas.grid
         offsets = []
         for index, encoded in self.slices.items():
             mask = self.masks[index]
-            pixels = np.argwhere(mask.values)[::step] + np.array([mask.row, mask.column])
-            offsets.append(pixels @ self.canvas.matrix[1] + self.canvas.shift[1] - encoded.midline_column)
+            pixels = np.divmod(np.flatnonzero(mask.values)[::step], mask.values.shape[1])
+            columns = grid.matrix[1] @ np.add(pixels, [[mask.row], [mask.column]]) + grid.shift[1]
+            offsets.append(columns - encoded.midline_column)
         return np.concatenate(offsets) * self.card.preprocessing.nominal_mm
 
     def name_of(self, concept: str) -> str:
@@ -152,7 +155,7 @@ class Evidence:
     @property
     def is_box(self) -> bool:
         """Or several boxes, one above the other."""
-        return self.voxel_count == sum(mask.values.size for mask in self.masks.values())
+        return self.voxel_count == len(self.masks) * self._area.size
 
     @cached_property
     def is_whole_scan(self) -> bool:
@@ -163,21 +166,39 @@ class Evidence:
         _, rows, columns = self.canvas.view.shape
         return self.voxel_count == len(self.masks) * rows * columns
 
-    def patches(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
+    def pieces(self, concept: str, indices: Iterable[int]) -> list[tuple[int, Piece]]:
         """A concept's glimpse on these slices, inside the region or not."""
         number, foreign = self.card.concepts.index(concept), self.foreign_slices(concept)
         familiar = (index for index in indices if index not in foreign)
-        return ((index, patch) for index in familiar for patch in self.slices[index].patches.get(number, ()))
+        return [(index, tile[number]) for index in familiar for tile in self._tiles[index] if number in tile]
 
     def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
-        for index, patch in self.patches(concept, indices):
-            if overlap := patch.overlap(self.masks[index]):
-                part, mask = overlap
-                yield index, Patch(part.row, part.column, part.values * mask)
+        for index, piece in self.pieces(concept, indices):
+            if patch := self._masked(piece, index):
+                yield index, patch
+
+    def _summaries(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Summary]]:
+        for index, piece in self.pieces(concept, indices):
+            if self._is_solid(index) and piece.area.overlap(self._area) == piece.area:
+                yield index, piece.summary
+            elif patch := self._masked(piece, index):
+                yield index, patch.summary()
+
+    def _masked(self, piece: Piece, index: int) -> Patch | None:
+        area = piece.area.overlap(self._area)
+        if area is None:
+            return None
+        if self._is_solid(index):
+            return Patch(area.top, area.left, piece.within(area))
+        mask = self.masks[index].within(area)
+        return Patch(area.top, area.left, piece.within(area) * mask) if pixel_count(mask) else None
+
+    def _is_solid(self, index: int) -> bool:
+        return self._counts[index] == self._area.size
 
     @property
-    def _pixel_mm(self) -> np.ndarray:
-        return np.linalg.norm(self.canvas.matrix, axis=0) * self.card.preprocessing.nominal_mm
+    def _pixel_mm(self) -> list[float]:
+        return [step * self.card.preprocessing.nominal_mm for step in self.canvas.grid.steps]
 
     @cached_property
     def _some_voxel(self) -> Index3:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from locvqa_core.engine.patches import pixel_count
 from locvqa_core.errors import Declined
 from locvqa_core.imaging.region import Region
 from locvqa_core.models.card import BaseCard, Card, Domain
@@ -42,19 +43,20 @@ def geometry_fault(view: AxialView, domain: Domain) -> str | None:
         )
     if view.pixel_mm is None:
         return None
-    extent_mm = view.pixel_mm * view.shape[1:]
-    if view.pixel_mm.max() > domain.max_pixel_mm:
+    pixel_mm = view.pixel_mm.tolist()
+    extent_mm = [mm * size for mm, size in zip(pixel_mm, view.shape[1:], strict=True)]
+    if max(pixel_mm) > domain.max_pixel_mm:
         return (
-            f"{others.capitalize()} slices this thick, or pixels this coarse ({view.pixel_mm.max():.1f} mm), "
+            f"{others.capitalize()} slices this thick, or pixels this coarse ({max(pixel_mm):.1f} mm), "
             f"cannot be reformatted into usable {plane} slices: the limit is {domain.max_pixel_mm:.1f} mm"
         )
-    if extent_mm.min() < domain.min_extent_mm:
+    if min(extent_mm) < domain.min_extent_mm:
         return (
-            f"Seen {plane}ly the scan spans only {extent_mm.min():.0f} mm, and {domain.min_extent_mm:.0f} mm "
+            f"Seen {plane}ly the scan spans only {min(extent_mm):.0f} mm, and {domain.min_extent_mm:.0f} mm "
             f"are needed: it is tightly cropped, or has too few {others} slices to reformat"
         )
-    if extent_mm.max() > MAX_EXTENT_MM and domain.min_extent_mm:
-        return f"The slices are {extent_mm.max():.0f} mm across, so the spacing must be wrong"
+    if max(extent_mm) > MAX_EXTENT_MM and domain.min_extent_mm:
+        return f"The slices are {max(extent_mm):.0f} mm across, so the spacing must be wrong"
     return None
 
 
@@ -111,7 +113,7 @@ def question_doubt(view: AxialView, region: Region, query: Query, card: Card) ->
 
 def is_whole_scan(region: Region) -> bool:
     least = WHOLE_SCAN_SHARE * math.prod(region.scan.shape_zyx)
-    return region.crop.size >= least and region.voxel_count >= least
+    return region.crop.size >= least and pixel_count(region.crop) >= least
 
 
 def without_limits(card: Card) -> Card:

@@ -1,4 +1,4 @@
-"""The default model's network, behind a NumPy interface."""
+"""The default model's network in torch, from which every faster back end is derived."""
 
 from collections.abc import Mapping
 
@@ -11,17 +11,18 @@ from locvqa_core.models.backbone import Encoder, shared_encoder
 from locvqa_core.models.card import Card
 from locvqa_core.models.decoder import GlimpseDecoder
 from locvqa_core.models.domain import DomainCheck, describe
+from locvqa_core.models.looking import Network
 from locvqa_core.models.unet import UNet
 
 RIVAL_MARGIN = 1.0
 Decoder = GlimpseDecoder | UNet  # the trained part of a model
 
 
-class GlimpseNetwork(nn.Module):
+class GlimpseNetwork(nn.Module, Network):
     def __init__(self, card: Card, weights: Mapping[str, np.ndarray], device: str) -> None:
         super().__init__()
         self.device, preprocessing = device, card.preprocessing
-        pixels = preprocessing.backbone_pixels
+        self.input_shape, pixels = (1, *preprocessing.tile_shape)[-3:], preprocessing.backbone_pixels
         self.encoder = shared_encoder(card.backbone, pixels, device) if card.backbone else None
         parts = [
             (weights_under(weights, f"earlier.{at}."), head.concepts, head.kept, head.overlapping)
@@ -45,19 +46,19 @@ class GlimpseNetwork(nn.Module):
 
     def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         """[n, 1 or 3, tile, tile] -> glimpse logits [n, concepts, h, w], and domain distances [n, heads]."""
+        return self.read(tiles, self.encoder(tiles) if self.encoder else None)
+
+    def read(self, tiles: Tensor, features: Tensor | None) -> tuple[Tensor, Tensor]:
+        """All that follows the backbone."""
         frozen = None
-        if self.encoder:
-            features = self.encoder(tiles)
+        if self.encoder and features is not None:
             frozen = features, describe([self.encoder.earliest(features)], tiles)
         logits, distances = zip(*(head(tiles, frozen) for head in self.heads), strict=True)
         return torch.cat(logits, dim=1).contiguous(), torch.stack(distances, dim=1)
 
     @torch.inference_mode()
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` for [n, *tile_shape]."""
-        logits, distances = self(
-            torch.from_numpy(tiles if tiles.ndim == 4 else tiles[:, None]).to(self.device)
-        )
+        logits, distances = self(torch.from_numpy(tiles).reshape(-1, *self.input_shape).to(self.device))
         return logits.cpu().numpy(), distances.cpu().numpy()
 
 
@@ -79,7 +80,9 @@ class _Head(nn.Module):
             assert frozen
             logits, descriptors = self.decoder(frozen[0], tiles), frozen[1]
         logits = logits if self.overlapping else _compete(logits)
-        return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept], self.domain(descriptors)
+        with torch.autocast(tiles.device.type, enabled=False):  # whitening would magnify the rounding
+            distances = self.domain(descriptors)
+        return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept], distances
 
 
 def _compete(logits: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, cast
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
 import numpy as np
 
@@ -47,44 +48,17 @@ class AxialView:
         if scan.affine is None:
             x, y, z = scan.spacing_mm
             return cls(scan, mm_from_index=np.diag([y, x]) if x and y else None, slice_mm=z)
-        steps = scan.affine[:3, :3].T[::-1]
-        # Planes are judged by their normals, not their steps: gantry tilt makes the two differ.
-        normals = np.linalg.inv(steps).T
-        plane_distances = 1 / np.linalg.norm(normals, axis=1)
-        normals = normals * plane_distances[:, None]
-        across = _acquired_axis(scan.shape_zyx, plane_distances)
-        plane = None if across is None else max(PLANES, key=lambda p: abs(normals[across] @ DIRECTIONS[p][0]))
-        if across is None or plane is None or plane not in planes:
-            plane = planes[0]
-            across = int(np.argmax(np.abs(normals @ DIRECTIONS[plane][0])))
-        forward, rightward = DIRECTIONS[plane]
-        # The names are those of the axial plane.
-        up = normals[across] * np.sign(normals[across] @ forward)
-        left = rightward - (rightward @ up) * up
-        left /= np.linalg.norm(left)
-        back = np.cross(up, left)
-        row, column = sorted(
-            {0, 1, 2} - {across}, key=lambda a: abs(steps[a] @ left) / np.linalg.norm(steps[a])
-        )
-        signs = np.sign([normals[across] @ up, steps[row] @ back, steps[column] @ left])
-        return cls(
-            scan,
-            (across, row, column),
-            tuple(bool(sign < 0) for sign in signs),
-            np.array([back, left]) @ steps[[row, column]].T * signs[1:],
-            float(plane_distances[across]) if scan.shape_zyx[across] > 1 else None,
-            float(np.degrees(np.arccos(min(1.0, up @ forward)))),
-            plane,
-        )
+        steps = tuple(scan.affine[:3, :3].T[::-1].ravel().tolist())
+        return cls(scan, *_orientation(steps, scan.shape_zyx, tuple(planes)))
 
-    @property
+    @cached_property
     def shape(self) -> Index3:
-        return _triple(np.take(self.scan.shape_zyx, self.axes))
+        return _taken(self.scan.shape_zyx, self.axes)
 
     @property
     def pixel_mm(self) -> np.ndarray | None:
         """The distance between rows and between columns."""
-        return None if self.mm_from_index is None else np.linalg.norm(self.mm_from_index, axis=0)
+        return None if self.mm_from_index is None else np.hypot(*self.mm_from_index)
 
     @property
     def affine(self) -> np.ndarray:
@@ -109,26 +83,64 @@ class AxialView:
 
     def turn(self, array_zyx: np.ndarray) -> np.ndarray:
         """A block in the scan's axes, seen in the view's, without a copy."""
-        return np.flip(array_zyx.transpose(*self.axes, *range(3, array_zyx.ndim)), self._flipped_axes)
+        return array_zyx.transpose(*self.axes, *range(3, array_zyx.ndim))[self._flips]
 
     def turn_back(self, array: np.ndarray) -> np.ndarray:
-        return np.flip(array, self._flipped_axes).transpose(np.argsort(self.axes))
+        return array[self._flips].transpose(self._own_axes)
 
     def place(self, region: Region) -> tuple[np.ndarray, Index3]:
         """A region's crop and offset in the view."""
         crop = self.turn(region.crop)
-        return crop, self._mirror(_triple(np.take(region.offset_zyx, self.axes)), crop.shape)
+        return crop, self._mirror(_taken(region.offset_zyx, self.axes), crop.shape)
 
     def offset_in_scan(self, offset: Index3, shape: tuple[int, ...] = (1, 1, 1)) -> Index3:
         """Where a block of the view starts in the scan; by default the block is one voxel."""
-        return _triple(np.take(self._mirror(offset, shape), np.argsort(self.axes)))
+        return _taken(self._mirror(offset, shape), self._own_axes)
 
     @property
-    def _flipped_axes(self) -> tuple[int, ...]:
-        return tuple(axis for axis, flipped in enumerate(self.flipped) if flipped)
+    def _own_axes(self) -> list[int]:
+        return [self.axes.index(axis) for axis in range(3)]
+
+    @property
+    def _flips(self) -> tuple[slice, ...]:
+        return tuple(slice(None, None, -1 if flipped else 1) for flipped in self.flipped)
 
     def _mirror(self, offset: Index3, shape: tuple[int, ...]) -> Index3:
-        return _triple(np.where(self.flipped, np.subtract(self.shape, offset) - shape, offset))
+        mirrored = [self.shape[a] - offset[a] - shape[a] if self.flipped[a] else offset[a] for a in range(3)]
+        return _taken(mirrored, range(3))
+
+
+@lru_cache(maxsize=32)  # it would take longer than all the rest of a further question
+def _orientation(
+    steps_zyx: tuple[float, ...], shape_zyx: Index3, planes: tuple[Plane, ...]
+) -> tuple[Any, ...]:
+    """The attributes of an AxialView that follow its scan."""
+    steps = np.reshape(steps_zyx, (3, 3))
+    # Planes are judged by their normals, not their steps: gantry tilt makes the two differ.
+    normals = np.linalg.inv(steps).T
+    plane_distances = 1 / np.linalg.norm(normals, axis=1)
+    normals = normals * plane_distances[:, None]
+    across = _acquired_axis(shape_zyx, plane_distances)
+    plane = None if across is None else max(PLANES, key=lambda p: abs(normals[across] @ DIRECTIONS[p][0]))
+    if across is None or plane is None or plane not in planes:
+        plane = planes[0]
+        across = int(np.argmax(np.abs(normals @ DIRECTIONS[plane][0])))
+    forward, rightward = DIRECTIONS[plane]
+    # The names are those of the axial plane.
+    up = normals[across] * np.sign(normals[across] @ forward)
+    left = rightward - (rightward @ up) * up
+    left /= np.linalg.norm(left)
+    back = np.cross(up, left)
+    row, column = sorted({0, 1, 2} - {across}, key=lambda a: abs(steps[a] @ left) / np.linalg.norm(steps[a]))
+    signs = np.sign([normals[across] @ up, steps[row] @ back, steps[column] @ left])
+    return (
+        (across, row, column),
+        tuple(bool(sign < 0) for sign in signs),
+        np.array([back, left]) @ steps[[row, column]].T * signs[1:],
+        float(plane_distances[across]) if shape_zyx[across] > 1 else None,
+        float(np.degrees(np.arccos(min(1.0, up @ forward)))),
+        plane,
+    )
 
 
 def _acquired_axis(shape_zyx: Index3, distances_mm: np.ndarray) -> int | None:
@@ -142,5 +154,5 @@ def _acquired_axis(shape_zyx: Index3, distances_mm: np.ndarray) -> int | None:
     return None
 
 
-def _triple(values: np.ndarray) -> Index3:
-    return cast(Index3, tuple(values.tolist()))
+def _taken(values: Sequence[int], axes: Sequence[int]) -> Index3:
+    return int(values[axes[0]]), int(values[axes[1]]), int(values[axes[2]])

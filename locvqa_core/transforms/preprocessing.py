@@ -1,14 +1,14 @@
 """The one deterministic path from a slice to what the network sees, in training and in answering."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-from scipy import ndimage
 
 from locvqa_core.transforms.appearance import appearance_of
 from locvqa_core.transforms.axial import AxialView, Plane
+from locvqa_core.transforms.resampling import Grid
 
 NOMINAL_TILE_MM = 358.4  # sets what counts as a region's edge where an image has no scale
 PHOTOGRAPH_FILL = 0.97  # of the tile
@@ -61,38 +61,38 @@ class Preprocessing(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """An upright grid at the model's scale that covers the whole of a view's slices.
-
-    Attributes:
-        matrix, shift: (row, column) of the view -> (row, column) of the canvas.
-    """
+    """An upright grid at the model's scale that covers the whole of a view's slices."""
 
     view: AxialView
     preprocessing: Preprocessing
-    shape: tuple[int, int]
-    matrix: np.ndarray
-    shift: np.ndarray
+    grid: Grid
 
     @classmethod
     def of(cls, view: AxialView, preprocessing: Preprocessing) -> "Canvas":
         """Where the image or the model has no scale, the image is taken to fill one tile."""
-        size = np.array(view.shape[1:])
         matrix = np.eye(2) if view.mm_from_index is None else view.mm_from_index
         if view.mm_from_index is not None and preprocessing.mm_per_pixel:
             matrix = matrix / preprocessing.mm_per_pixel
         else:
-            filling = size.astype(float)
+            filling = size = np.array(view.shape[1:], float)
             if preprocessing.colour:  # cameras frame the same field with more or less black
                 filling = np.maximum(appearance_of(view).content_pixels, size / 2) / PHOTOGRAPH_FILL
             matrix = matrix * preprocessing.tile_pixels / (np.abs(matrix) @ filling).max()
-        # Always even, so that rounding in an affine cannot move the grid by half a pixel.
-        shape = 2 * np.maximum(np.ceil(np.abs(matrix) @ size / 2 - 1e-3), 1).astype(int)
-        shift = (shape - 1) / 2 - matrix @ (size - 1) / 2
-        return cls(view, preprocessing, (int(shape[0]), int(shape[1])), matrix, shift)
+        return cls(view, preprocessing, Grid.around(view.shape[1:], matrix))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.grid.shape
+
+    @property
+    def is_plain(self) -> bool:
+        """Every slice's image is `windowed` by one window, then multiplied by the grid's `shrinkers`."""
+        scan = self.view.scan
+        return self.grid.is_aligned and not (scan.is_picture or scan.is_colour or self.preprocessing.colour)
 
     def image(self, values: np.ndarray) -> np.ndarray:
         """One slice of the view as float32 from 0 to 1: [row, column], or [3, row, column] for colour."""
-        low, high = self._window(values)
+        low, high = self.window(values)
         channels = np.moveaxis(values, 2, 0) if values.ndim == 3 else values[None]
         if not self.preprocessing.colour:
             return self._plane(channels.mean(axis=0) if len(channels) > 1 else values, low, high)
@@ -110,24 +110,23 @@ class Canvas:
         return max(index - step, 0), index, min(index + step, self.view.shape[0] - 1)
 
     def labels(self, label_map: np.ndarray) -> np.ndarray:
-        return self._resample(label_map, order=0)
+        return self.grid.sample(label_map, order=0)
 
-    def _window(self, values: np.ndarray) -> tuple[float, float]:
+    def window(self, values: np.ndarray) -> tuple[float, float]:
         if self.preprocessing.window_hu is None:
             appearance = appearance_of(self.view)
             return appearance.low, appearance.high
         return (0, _white(values)) if self.view.scan.is_picture else self.preprocessing.window_hu
 
     def _plane(self, values: np.ndarray, low: float, high: float) -> np.ndarray:
-        windowed = np.clip((np.ascontiguousarray(values, np.float32) - low) / (high - low), 0, 1)
-        shrink = 1 / np.linalg.norm(self.matrix, axis=0)
-        return self._resample(ndimage.gaussian_filter(windowed, np.maximum(shrink - 1, 0) / 2), order=1)
+        return self.grid.shrink(windowed(values.astype(np.float32, order="C"), low, high))
 
-    def _resample(self, values: np.ndarray, order: int) -> np.ndarray:
-        inverse = np.linalg.inv(self.matrix)
-        return ndimage.affine_transform(
-            values, inverse, -inverse @ self.shift, self.shape, order=order, mode="grid-constant"
-        )
+
+def windowed(values: Any, low: float, high: float) -> Any:
+    """From 0 at `low` to 1 at `high`. It takes a float32 array or tensor, and spoils it."""
+    values -= low
+    values *= 1 / (high - low)
+    return values.clip(0, 1)
 
 
 def _white(picture: np.ndarray) -> float:

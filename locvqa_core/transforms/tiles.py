@@ -1,13 +1,11 @@
 """Cutting a canvas of any size into the fixed squares that the network takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import ndimage
-
-from locvqa_core.imaging.region import bounding_box
 
 AIR = 0.02  # of the window: at or below it, a pixel holds nothing to recognise
 THINNEST_PIXELS = 7
@@ -35,40 +33,55 @@ def plan_tiles(image: np.ndarray, size: int) -> list[Tile]:
     body = body_of(image)
     if not body.any():
         body = ~body
-    extent = bounding_box(body)
-    assert extent is not None
-    rows, columns = (_spans(body.sum(1 - axis), extent[axis], size) for axis in (0, 1))
+    rows, columns = (_spans(body.sum(axis, dtype=np.int32), size) for axis in (1, 0))
     central, *outer = (Tile(*zip(row, column, strict=True)) for row, column in product(rows, columns))
-    return [
-        central,
-        *(tile for tile in outer if cut(body, tile.start, np.subtract(tile.stop, tile.start)).any()),
-    ]
+    return [central, *(tile for tile in outer if _part(body, tile).any())]
 
 
 def holds_tissue(image: np.ndarray, tile: Tile) -> bool:
     """False if all that a tile answers for is air and thin shells, such as the couch and clothes."""
     margin = THINNEST_PIXELS // 2
-    corner = tuple(at - margin for at in tile.start)
-    part = cut(body_of(image), corner, np.subtract(tile.stop, tile.start) + 2 * margin)
-    return bool(ndimage.minimum_filter(part, THINNEST_PIXELS, mode="constant").any())
+    return bool(interior_of(body_of(_part(image, tile, margin)), margin, margin).any())
 
 
-def cut(image: np.ndarray, corner: tuple[int, ...], shape: ArrayLike) -> np.ndarray:
-    """A rectangle of the image, zero where it hangs over the edge."""
-    sides = np.broadcast_to(shape, 2)
-    piece = np.zeros((*image.shape[:-2], *sides), image.dtype)
-    start = np.maximum(corner, 0)
-    stop = np.maximum(start, np.minimum(np.add(corner, sides), image.shape[-2:]))
-    rows, columns = map(slice, start, stop)
-    own_rows, own_columns = map(slice, start - corner, stop - corner)
-    piece[..., own_rows, own_columns] = image[..., rows, columns]
-    return piece
+def interior_of(mask: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Where a mask holds that many rows and columns to each side too. It is that much smaller all round."""
+    for _ in range(rows):
+        mask = mask[:-2] & mask[1:-1] & mask[2:]
+    for _ in range(columns):
+        mask = mask[:, :-2] & mask[:, 1:-1] & mask[:, 2:]
+    return mask
 
 
-def _spans(mass: np.ndarray, extent: slice, size: int) -> list[tuple[int, int, int]]:
+def cut(image: np.ndarray, corner: Sequence[int], shape: Any) -> np.ndarray:
+    """A rectangle of the image, zero where it hangs over the edge. `shape` is one side, or both."""
+    sides = shape if np.iterable(shape) else (shape, shape)
+    return cut_into(np.zeros((*image.shape[:-2], *sides), image.dtype), image, corner)
+
+
+def cut_into(zeros: np.ndarray, image: np.ndarray, corner: Sequence[int]) -> np.ndarray:
+    row, column = corner
+    bottom, right = max(row + zeros.shape[-2], 0), max(column + zeros.shape[-1], 0)
+    part = image[..., max(row, 0) : bottom, max(column, 0) : right]
+    top, left = max(-row, 0), max(-column, 0)
+    zeros[..., top : top + part.shape[-2], left : left + part.shape[-1]] = part
+    return zeros
+
+
+def centre_of(mass: np.ndarray) -> float:
+    return float((np.arange(len(mass)) * mass).sum() / mass.sum())
+
+
+def _part(image: np.ndarray, tile: Tile, margin: int = 0) -> np.ndarray:
+    sides = [stop - start + 2 * margin for start, stop in zip(tile.start, tile.stop, strict=True)]
+    return cut(image, [at - margin for at in tile.start], sides)
+
+
+def _spans(mass: np.ndarray, size: int) -> list[tuple[int, int, int]]:
     """(corner, start, stop) along one axis, the central span first."""
-    corner = round(np.average(np.arange(len(mass)), weights=mass) + 0.5 - size / 2)
-    corner = int(np.clip(corner, *sorted([extent.start, extent.stop - size])))
+    used = mass.nonzero()[0]
+    extent = range(used[0], used[-1] + 1)
+    corner = sorted([extent.start, round(centre_of(mass) + 0.5 - size / 2), extent.stop - size])[1]
     spans = [(corner, corner, corner + size)]
     stride = size * 3 // 4  # leaves an outer tile some context on its inner side
     for stop in range(corner, extent.start, -stride):

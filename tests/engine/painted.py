@@ -6,6 +6,7 @@ import locvqa_core as lv
 from locvqa_core.engine.glimpse_answerer import GlimpseAnswerer
 from locvqa_core.models.card import Backbone, Band, Calibration, Card, Domain, Sigmoid, Source
 from locvqa_core.models.folder import Model
+from locvqa_core.models.looking import Network
 from locvqa_core.transforms.preprocessing import Preprocessing
 
 FAT_HU, FOREIGN_HU = -100, 275
@@ -31,7 +32,7 @@ CARD = Card(
 )
 
 
-class PaintReader:
+class PaintReader(Network):
     tiles_seen = 0
 
     def look(self, tiles):
