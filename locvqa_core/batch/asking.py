@@ -3,16 +3,14 @@
 import logging
 import re
 import threading
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from locvqa_core.batch.jobs import Job, Request, Result, Settings
+from locvqa_core.batch.masks import is_label_map
 from locvqa_core.batch.privacy import HIDDEN, Redactor, patient_identifiers
 from locvqa_core.engine.answer import Answer, Status
 from locvqa_core.engine.engine import Engine, load
@@ -20,8 +18,8 @@ from locvqa_core.engine.glimpses import Glimpses
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest
 from locvqa_core.imaging.region import Region
-from locvqa_core.imaging.scan import Scan
 from locvqa_core.io.dicom.reader import open_stack
+from locvqa_core.io.failures import quiet
 from locvqa_core.io.regions import read_segments
 from locvqa_core.io.scans import read_scan
 from locvqa_core.io.segments import Segment
@@ -46,8 +44,8 @@ def run_job(settings: Settings, job: Job) -> Result:
     # pydicom's warnings and log quote the values that it dislikes, a patient's name among them.
     logging.getLogger("pydicom").setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _ScanSession(engine, settings, job).run()
+        with quiet():
+            return _OpenScan(engine, settings, job).run()
     except Exception as error:
         return Result([(job.row(reason=Redactor().reason(error)), None)])
     finally:
@@ -66,7 +64,7 @@ def _engine(settings: Settings) -> Engine:
     return _thread.engine
 
 
-class _ScanSession:
+class _OpenScan:
     """One open scan, and the rows and findings gathered about it."""
 
     def __init__(self, engine: Engine, settings: Settings, job: Job) -> None:
@@ -78,7 +76,7 @@ class _ScanSession:
         self._findings: list[Finding] = []
 
     def run(self) -> Result:
-        if self._job.may_be_label_map and _is_label_map(self._scan):
+        if self._job.may_be_label_map and is_label_map(self._scan):
             return Result([(self._job.row(status=SKIPPED, reason=_LABEL_MAP), None)])
         for request in self._job.requests:
             if request.region_file is None:
@@ -175,16 +173,3 @@ class _ScanSession:
         source = request.region_file.name if request.region_file else None
         row = self._job.row(region_source=source, notes=" ".join(filter(None, notes)) or None, **fields)
         self._rows.append((row, picture))
-
-
-def _is_label_map(scan: Scan) -> bool:
-    """Whole numbers, few of them or in flat patches. A scan of any kind has noise."""
-    if scan.is_colour:
-        return False
-    values: set[float] = set()
-    for plane in scan.array:
-        values.update(np.unique(plane).tolist())
-        if len(values) > 256 or not all(value >= 0 and value % 1 == 0 for value in values):
-            return False
-    changes = sum(np.count_nonzero(plane[:, 1:] != plane[:, :-1]) for plane in scan.array)
-    return bool(len(values) <= 16 or changes <= 0.3 * np.count_nonzero(scan.array))

@@ -1,17 +1,15 @@
 """The units of a batch: one scan with all that is asked about it, and what comes back."""
 
-import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
 from locvqa_core.files import digest
 from locvqa_core.io.dicom.records import Series, Stack
+from locvqa_core.io.itk_headers import ItkHeader
 from locvqa_core.reports.tables import Row
-
-_DATA_FILE = re.compile(rb"^(?:data ?file:|ElementDataFile *=)([^\0\n]+)", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Job:
         files = [path for each in self.inputs for path in each.paths]
         files += [companion for path in files for companion in _companions(path)]
         files += [source.path for source in self.stack.slices] if self.stack else []
-        stamps = [_stamp(path) for path in dict.fromkeys(files) if not path.is_dir()]
+        stamps = [_stamp(path) for path in dict.fromkeys(files)]
         wanted = (settings.engine_fingerprint, settings.segment_patterns, settings.html, settings.dicom)
         return digest(self.scan, self.requests, self.series, self.may_be_label_map, stamps, wanted)
 
@@ -110,9 +108,9 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     """The change time catches a replacement that kept the old modification time."""
     try:
         stat = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return None if S_ISDIR(stat.st_mode) else (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 def _companions(path: Path) -> list[Path]:
@@ -121,8 +119,7 @@ def _companions(path: Path) -> list[Path]:
     companions = [folder / "dataset.json" for folder in path.parents[:2]]
     if ending in (".hdr", ".img"):
         companions += [path.with_suffix(".hdr"), path.with_suffix(".img")]
-    elif ending in (".mhd", ".nhdr"):
-        with suppress(OSError), path.open("rb") as header:
-            names = _DATA_FILE.findall(header.read(2**20))
-            companions += [path.parent / os.fsdecode(name.strip()) for name in names]
+    elif ending in (".mhd", ".nhdr") and path.is_file():
+        with suppress(OSError, ValueError):
+            companions.append(ItkHeader(path, is_nrrd=ending == ".nhdr").data_file)
     return companions

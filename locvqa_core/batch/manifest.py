@@ -2,12 +2,15 @@
 
 import os
 import unicodedata
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from locvqa_core.batch.question_list import QUESTION_NAMES, checked_questions
-from locvqa_core.batch.sheets import find_header, read_lines, records
 from locvqa_core.errors import InputError
+from locvqa_core.io.sheets import find_header, read_lines, records
 
 _FILE_NAMES = {"scan": ("scan", "image"), "region": ("region", "mask", "segmentation", "roi")}
 _NAMES = {
@@ -48,10 +51,12 @@ def read_manifest(path: Path, folder: Path, questions: tuple[str, ...]) -> list[
             f"{path} has no 'region' column, but has '{unknown[0][:60]}'. "
             "Name the column of region files 'region'; leave it empty to ask about whole scans."
         )
+    locate = _Locator((folder, path.parent))
     entries = []
     for line, record in records(path, lines, header):
         try:
-            entries.append(_entry(line, record, (folder, path.parent), questions))
+            own = checked_questions([record["question"]]) if "question" in record else ()
+            entries.append(_entry(line, record, locate, own + questions))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     if not entries:
@@ -59,40 +64,53 @@ def read_manifest(path: Path, folder: Path, questions: tuple[str, ...]) -> list[
     return entries
 
 
-def _entry(line: int, record: dict[str, str], bases: tuple[Path, ...], questions: tuple[str, ...]) -> Entry:
+def _entry(line: int, record: dict[str, str], locate: "_Locator", questions: tuple[str, ...]) -> Entry:
     if "scan" not in record:
         raise InputError("The scan is missing. Name one on every row.")
     if "segment" in record and "region" not in record:
         raise InputError("A segment is named, but no region file. Add the file.")
-    if "question" in record:
-        questions = checked_questions([record["question"]]) + questions
     if not questions:
         raise InputError("There is no question. Fill in the 'question' column, or add --question.")
-    region = _locate(record["region"], bases) if "region" in record else None
-    scan = _locate(record["scan"], bases)
-    return Entry(line, scan, record.get("series"), region, record.get("segment"), questions)
+    region = locate(record["region"]) if "region" in record else None
+    return Entry(line, locate(record["scan"]), record.get("series"), region, record.get("segment"), questions)
 
 
-def _locate(text: str, bases: tuple[Path, ...]) -> Path:
+class _Locator:
     """As on Windows: either slash and any letter case. A missing file is the caller's to report."""
-    written = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 - Path's raises on "~name"
-    paths = [base.absolute() / written for base in bases]
-    for respell in (Path, _as_spelled_on_disk):
-        for path in map(respell, paths):
-            if os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
-                return path.resolve()
-    return paths[0]
+
+    def __init__(self, bases: tuple[Path, ...]) -> None:
+        self._bases = [base.absolute() for base in bases]
+        self._names_in = cache(_names_in)
+
+    def __call__(self, text: str) -> Path:
+        written = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 - Path's raises on "~name"
+        paths = [base / written for base in self._bases]
+        for respell in (Path, self._as_spelled_on_disk):
+            for path in map(respell, paths):
+                if _exists(path):
+                    return path.resolve()
+        return paths[0]
+
+    def _as_spelled_on_disk(self, path: Path) -> Path:
+        spelled = Path(path.anchor)
+        for part in path.parts[1:]:
+            names = [part] if _exists(spelled / part) else self._names_in(spelled).get(_folded(part), [])
+            if len(names) != 1:
+                return path
+            spelled /= names[0]
+        return spelled
 
 
-def _as_spelled_on_disk(path: Path) -> Path:
-    if path == path.parent or os.path.exists(path):  # noqa: PTH110
-        return path
-    parent = _as_spelled_on_disk(path.parent)
-    try:
-        matches = [child for child in parent.iterdir() if _folded(child.name) == _folded(path.name)]
-    except OSError:
-        return path
-    return matches[0] if len(matches) == 1 else path
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on a name that is too long
+
+
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    with suppress(OSError):
+        for child in folder.iterdir():
+            names[_folded(child.name)].append(child.name)
+    return names
 
 
 def _folded(name: str) -> str:

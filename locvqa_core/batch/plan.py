@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -56,7 +57,10 @@ class Plan:
 def plan_folder(folder: Path, questions: tuple[str, ...], filters: Filters) -> Plan:
     listing = list_dicom(folder, is_output)
     items = [*_dicom_items(listing, folder, questions, filters), *_non_images(listing, folder, filters)]
-    others = [_other_item(path, folder, questions) for path in listing.other_files]
+    # Beside scans, pictures are a viewer's icons and thumbnails.
+    has_scans = listing.series or any(format_by_name(path) in _VOLUMES for path in listing.other_files)
+    formats = _VOLUMES if has_scans else (Format.PICTURE,)
+    others = [_other_item(path, folder, questions, formats) for path in listing.other_files]
     items += [item for item in others if item and filters.passes_file(_name(item))]
     return _plan(items, others.count(None))
 
@@ -98,8 +102,12 @@ def plan_manifest(entries: Sequence[Entry], folder: Path, filters: Filters) -> P
 def _dicom_items(
     listing: Listing, folder: Path, questions: tuple[str, ...], filters: Filters
 ) -> Iterator[Job | Settled]:
-    stacks = [(series, stack) for series in listing.series for stack in series.stacks]
-    wanted = {stack.id for series, stack in stacks if filters.passes(series, stack)}
+    stacks, wanted = [], set()
+    for series in listing.series:
+        for stack, parts in _as_asked(series):
+            stacks.append((series, stack))
+            if any(filters.passes(series, part) for part in (stack, *parts)):
+                wanted.add(stack.id)
     # Pairing sees every stack: a filter must not hand an MR's contours to the CT beside it.
     pairing = Pairing([stack for _, stack in stacks], listing.region_files)
     requests = defaultdict(list)
@@ -117,6 +125,15 @@ def _dicom_items(
             job = _stack_job(series, stack, tuple(requests.get(stack.id, [Request(questions)])))
             reason = None if stack.id in requests else skip_reason(stack)
             yield Settled(job.scan, job.row(status=SKIPPED, reason=reason)) if reason else job
+
+
+def _as_asked(series: Series) -> Iterator[tuple[Stack, tuple[Stack, ...]]]:
+    """Each stack with its parts. The runs around an unreadable slice fail as one, for one reason."""
+    joined = series.main_stacks if series.damaged else ()
+    if joined:
+        slices = tuple(source for stack in joined for source in stack.slices)
+        yield replace(joined[0], id=series.uid, label="", slices=slices), joined
+    yield from ((stack, ()) for stack in series.stacks if stack.is_set_aside or not joined)
 
 
 def _unpaired(fits: Sequence[Stack], listing: Listing) -> str:
@@ -145,7 +162,9 @@ def _non_images(listing: Listing, folder: Path, filters: Filters) -> Iterator[Se
         yield _settled(source, ERROR, file.cause)
 
 
-def _other_item(path: Path, folder: Path, questions: tuple[str, ...]) -> Job | Settled | None:
+def _other_item(
+    path: Path, folder: Path, questions: tuple[str, ...], formats: tuple[Format, ...]
+) -> Job | Settled | None:
     name = path.name.lower()
     if name.endswith((".seg.nrrd", ".mrk.json")):
         reason = "A region file with no DICOM references. Pair it with its scan in a manifest."
@@ -154,7 +173,7 @@ def _other_item(path: Path, folder: Path, questions: tuple[str, ...]) -> Job | S
         return _settled(
             coded(path, folder), ERROR, "The file is named .dcm, but is not DICOM. Copy it again."
         )
-    if format_by_name(path) in _VOLUMES and not name.endswith(".img"):  # that is read through its .hdr
+    if format_by_name(path) in formats and not name.endswith(".img"):  # that is read through its .hdr
         return Job(coded(path, folder), (Request(questions),), may_be_label_map=True)
     return None
 
@@ -167,7 +186,9 @@ def _stack_job(series: Series, stack: Stack, requests: tuple[Request, ...]) -> J
 
 
 def _region_input(path: Path, folder: Path, known: RegionFile | None = None) -> Input:
-    header = known or (read_header(path) if path.is_file() else None)
+    header: object = known
+    with suppress(OSError):
+        header = header or (read_header(path) if path.is_file() else None)
     if isinstance(header, RegionFile) and header.sop_instance_uid:
         return Input(header.sop_instance_uid, (path,))
     return coded(path, folder)

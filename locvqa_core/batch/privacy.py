@@ -10,6 +10,7 @@ from pathlib import Path
 
 from locvqa_core.batch.jobs import Input
 from locvqa_core.errors import InputError
+from locvqa_core.files import NoRoom
 from locvqa_core.io.dicom.files import is_dicom, read_dataset
 from locvqa_core.io.dicom.tags import text
 from locvqa_core.io.failures import FileError, reading
@@ -84,6 +85,8 @@ class Redactor:
         """Only our own messages are known to hold no path or patient data."""
         if isinstance(error, InputError):
             return self.message(error.cause if isinstance(error, FileError) else str(error))
+        if isinstance(error, NoRoom):
+            return "A disk is full: that of the temporary or cache folder. Free some space and run again."
         if isinstance(error, MemoryError):
             return "There was not enough memory. Run again with fewer --workers."
         return f"Unexpected {type(error).__name__}. `locvqa ask` on this input gives the details."

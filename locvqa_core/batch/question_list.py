@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from locvqa_core.batch.sheets import find_header, read_lines, records
 from locvqa_core.errors import Declined, InputError
-from locvqa_core.questions.parser import Parser
+from locvqa_core.io.sheets import find_header, read_lines, records
+from locvqa_core.questions.parser import Parser, words_of_question
 
 MAX_QUESTIONS = 1000
 QUESTION_NAMES = dict.fromkeys(["question", "questions", "questiontext"], "question")
@@ -50,9 +51,9 @@ def checked_questions(texts: Iterable[str]) -> tuple[str, ...]:
         raise InputError(
             f"There are {len(questions):,} questions; the limit is {MAX_QUESTIONS:,}. Ask fewer."
         )
-    parser = Parser(())
     for question in questions:
-        _is_understood(parser, question)
+        with suppress(Declined):  # That is for its row to say.
+            words_of_question(question)
     return questions
 
 
@@ -65,16 +66,16 @@ def _lone_cell(line: str) -> str:
 
 
 def _refuse_title(path: Path, line: int, text: str) -> None:
-    if not ("?" in text or _OPENER.match(text) or _is_understood(Parser(()), text)):
+    if not ("?" in text or _OPENER.match(text) or _is_understood(text)):
         raise InputError(
             f"{path}, line {line}: '{text[:60]}' looks like a title, not a question. "
             "Start it with # to pass over it, or end it with a question mark to ask it."
         )
 
 
-def _is_understood(parser: Parser, text: str) -> bool:
+def _is_understood(text: str) -> bool:
     try:
-        parser.parse(text)
+        Parser(()).parse(text)
     except Declined:
         return False
     return True

@@ -56,17 +56,17 @@ def publish(plan: Plan, settings: Settings, out: output.Output) -> Counter[str]:
     """Write every output from the journal, and count the rows by status."""
     journal = out.journal
     counts = Counter(row.status for row in all_rows(plan, journal))
-    out.write(output.KEY, lambda path: write_csv(path, _KEY_COLUMNS, _key(plan)))
-    out.write(output.JSONL, lambda path: write_answers_jsonl(path, all_rows(plan, journal)))
-    out.write(output.CSV, lambda path: write_answers_csv(path, all_rows(plan, journal)))
+    out.stage(output.KEY, lambda path: write_csv(path, _KEY_COLUMNS, _key(plan)))
+    out.stage(output.JSONL, lambda path: write_answers_jsonl(path, all_rows(plan, journal)))
+    out.stage(output.CSV, lambda path: write_answers_csv(path, all_rows(plan, journal)))
     if settings.html:
         from locvqa_core.reports.html import write_html
 
-        out.write(output.HTML, lambda path: write_html(path, _illustrated_rows(plan, journal), counts))
+        out.stage(output.HTML, lambda path: write_html(path, _illustrated_rows(plan, journal), counts))
     for job in plan.jobs:
         for name, content in journal.files(job.slot):
-            out.write(f"{output.DICOM}/{name}", partial(Path.write_bytes, data=content))
-    out.retire_the_rest()
+            out.stage(f"{output.DICOM}/{name}", partial(Path.write_bytes, data=content))
+    out.publish()
     return counts
 
 

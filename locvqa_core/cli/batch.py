@@ -112,13 +112,11 @@ def _plan(
         if filters != Filters():
             raise InputError("No series passes the filters. `locvqa inspect` lists what the folder holds.")
         raise InputError(
-            "The folder holds no DICOM, NIfTI, NRRD or MetaImage scan. "
-            "Unpack any archives, and list PNG, JPEG or TIFF pictures in a --manifest."
+            "The folder holds no DICOM, NIfTI, NRRD, MetaImage, PNG, JPEG or TIFF file. Unpack any archives."
         )
     if plan.ignored_file_count:
-        typer.echo(
-            f"Files that are not DICOM or a volume were ignored ({plan.ignored_file_count}).", err=True
-        )
+        count = plan.ignored_file_count
+        typer.echo(f"Other files were ignored ({count}). Pictures beside scans need a --manifest.", err=True)
     return plan
 
 

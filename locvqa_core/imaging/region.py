@@ -7,6 +7,7 @@ import numpy as np
 
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.scan import Index3, Scan
+from locvqa_core.imaging.shapes import reach_of, share_off_grid
 
 MAX_RADIUS_MM = 10_000
 
@@ -101,17 +102,19 @@ class Region:
             raise InputError(
                 f"A sphere's radius must be above 0 and at most {MAX_RADIUS_MM} mm, not {radius_mm}."
             )
-        mm_from_xyz = _millimetre_axes(scan)
-        reach_zyx = radius_mm * np.linalg.norm(np.linalg.inv(mm_from_xyz), axis=1)[::-1]
-        centre_zyx = np.array(centre_xyz, float)[::-1]
+        mm_from_zyx = _millimetre_axes(scan)[:, ::-1]
+        centre_zyx, half_axes = np.array(centre_xyz, float)[::-1], radius_mm * np.linalg.inv(mm_from_zyx)
+        reach_zyx = reach_of(half_axes, is_ball=True)
         start, stop = _clip(scan, centre_zyx - reach_zyx, centre_zyx + reach_zyx, name)
         z, y, x = (np.arange(a, b) - c for a, b, c in zip(start, stop, centre_zyx, strict=True))
-        in_plane_mm = x[None, :, None] * mm_from_xyz[:, 0] + y[:, None, None] * mm_from_xyz[:, 1]
+        in_plane_mm = y[:, None, None] * mm_from_zyx[:, 1] + x[None, :, None] * mm_from_zyx[:, 2]
+        upward = mm_from_zyx[:, 0]
+        squared, leaning = (in_plane_mm**2).sum(-1), 2 * in_plane_mm @ upward
         # The tolerance keeps voxels exactly on the surface inside, whatever the storage order.
         limit = radius_mm**2 * (1 + 1e-6)
-        crop = np.stack([((in_plane_mm + step * mm_from_xyz[:, 2]) ** 2).sum(-1) <= limit for step in z])
-        region = cls.from_crop(scan, crop, start.tolist(), name)
-        return replace(region, fraction_off_scan=_ball_off_scan(scan, centre_zyx, radius_mm, mm_from_xyz))
+        crop = np.stack([squared + step * leaning <= limit - step**2 * (upward @ upward) for step in z])
+        outside = share_off_grid(scan.shape_zyx, centre_zyx, half_axes, is_ball=True)
+        return replace(cls.from_crop(scan, crop, start.tolist(), name), fraction_off_scan=outside)
 
 
 def bounding_box(mask: np.ndarray) -> tuple[slice, ...] | None:
@@ -132,17 +135,6 @@ def _clip(scan: Scan, low_zyx: np.ndarray, high_zyx: np.ndarray, name: str) -> t
     if not (start < stop).all():
         raise _off_scan(scan, name)
     return start.astype(int), stop.astype(int)
-
-
-def _ball_off_scan(scan: Scan, centre_zyx: np.ndarray, radius_mm: float, mm_from_xyz: np.ndarray) -> float:
-    """Sampled, since the part off the scan may be too large to count. A lone slice cuts nothing off."""
-    steps = np.linspace(-1, 1, 15)
-    ball = np.stack(np.meshgrid(steps, steps, steps), -1).reshape(-1, 3)
-    offsets_xyz = radius_mm * ball[np.linalg.norm(ball, axis=1) <= 1] @ np.linalg.inv(mm_from_xyz).T
-    axes = np.array(scan.shape_zyx) > 1
-    # A voxel is missing only once the ball reaches the first centre beyond the scan.
-    points = (centre_zyx + offsets_xyz[:, ::-1])[:, axes]
-    return float(((points <= -1) | (points >= np.array(scan.shape_zyx)[axes])).any(axis=1).mean())
 
 
 def _millimetre_axes(scan: Scan) -> np.ndarray:

@@ -1,6 +1,6 @@
 """An image or volume, with the geometry that gives its voxels a place in the patient."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,19 +14,41 @@ Spacing = tuple[float | None, float | None, float | None]
 
 MAX_VOXELS = 2**31  # 512 x 512 x 8,192
 MAX_SLICE_PIXELS = 2**27  # 11,585 x 11,585
+MAX_SLICES = 2**14
+MAX_BYTES = 2**33
 
 
-def check_size(shape_zyx: Index3) -> None:
+def check_size(shape_zyx: Index3, voxel_bytes: int = 1) -> None:
     """Refuse an image that is empty or past the size limits; call it before allocating."""
     slices, rows, columns = map(int, shape_zyx)
-    size = f"{columns} x {rows} x {slices}"
-    if min(slices, rows, columns) < 1:
+    size, voxels = f"{columns} x {rows} x {slices}", slices * rows * columns
+    if min(slices, rows, columns, voxel_bytes) < 1:
         raise InputError(f"The image has no voxels ({size}). Export it again.")
-    if rows * columns > MAX_SLICE_PIXELS or slices * rows * columns > MAX_VOXELS:
+    if rows * columns > MAX_SLICE_PIXELS or slices > MAX_SLICES or voxels > MAX_VOXELS:
         raise InputError(
             f"The image is too large ({size}): the limit is {MAX_VOXELS:,} voxels, "
-            f"and {MAX_SLICE_PIXELS:,} in a slice. Crop or downsample it."
+            f"{MAX_SLICE_PIXELS:,} in a slice, and {MAX_SLICES:,} slices. Crop or downsample it."
         )
+    if voxels * voxel_bytes > MAX_BYTES:
+        raise InputError(
+            f"The image is too large ({size}, with {voxel_bytes:,} bytes a voxel): the limit is "
+            f"{MAX_BYTES >> 30} GB. Save one volume of it, in 16 bits."
+        )
+
+
+def gather(blocks: Iterable[np.ndarray], length: int) -> np.ndarray:
+    """As np.concatenate, without holding the blocks. A later one may widen the type, as a slope can."""
+    whole, at = np.empty(0), 0
+    for block in blocks:
+        dtype = np.result_type(whole.dtype, block.dtype) if at else block.dtype
+        if not at or dtype != whole.dtype:
+            earlier, whole = whole, np.empty((length, *block.shape[1:]), dtype)
+            if at:
+                whole[:at] = earlier[:at]
+            del earlier
+        whole[at : at + len(block)] = block
+        at += len(block)
+    return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +83,7 @@ class Scan:
     def __post_init__(self) -> None:
         check_size(self.shape_zyx)
         if self.affine is not None:
-            _check_affine(self.affine)
+            check_affine(self.affine)
 
     @classmethod
     def from_array(cls, array: np.ndarray, affine: np.ndarray | None = None, **facts: Any) -> "Scan":
@@ -79,7 +101,7 @@ class Scan:
         shape_zyx = (array.shape[0], array.shape[1], array.shape[2])
         if affine is not None:
             affine = np.array(affine, dtype=float)
-            _check_affine(affine)
+            check_affine(affine)
             facts.setdefault("spacing_mm", spacing_of(affine, shape_zyx))
         scan = cls(shape_zyx, array.__getitem__, affine, is_colour=array.ndim == 4, **facts)
         vars(scan)["array"] = array
@@ -93,14 +115,14 @@ class Scan:
         return Scan.from_array(array, affine, **facts)
 
     def slice(self, z: int) -> np.ndarray:
-        """Slice z as [y, x] or [y, x, 3], decoding no other."""
+        """Slice z as [y, x] or [y, x, 3], decoding no other. Any number of threads may call it at once."""
         return self.array[z] if "array" in vars(self) else self.decode(z)
 
     @cached_property
     def array(self) -> np.ndarray:
         """All voxels as [z, y, x] or [z, y, x, 3], read-only."""
-        # Stacking promotes the type: a later slice's rescale slope may need floats.
-        array = np.stack([self.decode(z) for z in range(self.shape_zyx[0])])
+        count = self.shape_zyx[0]
+        array = gather((self.decode(z)[None] for z in range(count)), count)
         array.flags.writeable = False
         return array
 
@@ -123,7 +145,7 @@ def spacing_of(affine: np.ndarray, shape_zyx: Index3) -> Spacing:
 
 def require_finite(values: np.ndarray) -> np.ndarray:
     """Pass voxels through unless any is NaN or infinite."""
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
+    if values.dtype.kind == "f" and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
         raise InputError(
             "The scan has NaN or infinite voxels. Replace them with the background value "
             "(-1000 for CT) and save it again."
@@ -131,7 +153,7 @@ def require_finite(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _check_affine(affine: np.ndarray) -> None:
+def check_affine(affine: np.ndarray) -> None:
     if affine.shape != (4, 4) or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError(
             "The scan's geometry is not an invertible 4x4 matrix: a spacing or direction is zero "

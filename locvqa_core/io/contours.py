@@ -10,6 +10,8 @@ from locvqa_core.imaging.scan import Scan, check_size
 from locvqa_core.io.placement import affine_of, place, shifted
 from locvqa_core.io.planes import FLAT_WITHIN_VOXELS, Layers, Planes
 
+MAX_CROSSINGS = 5_000_000
+
 
 @dataclass(frozen=True)
 class Contours:
@@ -59,6 +61,10 @@ def fill(name: str, contours: Contours, layers: Layers, scan: Scan) -> Region:
     check_size(shape)
     mask = np.zeros(shape, bool)
     for outline, layer in zip(contours.outlines, layers.indices, strict=True):
+        if np.abs(np.diff(np.ceil(outline[:, 1]))).sum() > MAX_CROSSINGS:
+            raise InputError(
+                f"A contour of '{name}' crosses rows of voxels over {MAX_CROSSINGS:,} times. Simplify it."
+            )
         _toggle_inside(mask[layer], outline - low)
     if not mask.any():
         raise InputError(f"The outline of '{name}' encloses no voxel centre. Draw it larger.")

@@ -40,10 +40,11 @@ def image_stem(path: Path) -> str | None:
 
 def format_of(path: Path) -> Format:
     """Raises FileError for a path that is missing or of no supported format."""
-    if path.is_dir():
-        return Format.DICOM
-    if not path.is_file():
-        raise FileError(path, "There is no such file or folder. Check the path.")
+    with reading(path, "an image"):
+        if path.is_dir():
+            return Format.DICOM
+        if not path.is_file():
+            raise FileError(path, "There is no such file or folder. Check the path.")
     named = format_by_name(path)
     if named and path.suffix.lower() != ".img":  # Some scanners name DICOM files .img.
         return named
@@ -65,7 +66,7 @@ def read_volume(path: Path, kind: Format, is_mask: bool = False) -> Volume:
     if kind is Format.NIFTI:
         from locvqa_core.io.nifti import read_nifti
 
-        return read_nifti(path)
+        return read_nifti(path, is_mask)
     if kind is Format.PICTURE:
         from locvqa_core.io.pictures import read_picture
 

@@ -8,69 +8,67 @@ import numpy as np
 import SimpleITK
 
 from locvqa_core.errors import InputError
-from locvqa_core.imaging.scan import MAX_VOXELS, check_size
-from locvqa_core.io.failures import damaged, native_messages, reading
+from locvqa_core.imaging.scan import check_size
+from locvqa_core.io.failures import check_holds, damaged, native_messages, reading
+from locvqa_core.io.itk_headers import ItkHeader
 from locvqa_core.io.volume import Volume, stated_spacing
-
-_ANATOMICAL_SPACES = re.compile(r"(left|right).(anterior|posterior).superior|RAS|LAS|LPS", re.IGNORECASE)
-_MM_PER_UNIT = {"um": 1e-3, "µm": 1e-3, "micron": 1e-3, "microns": 1e-3, "cm": 10.0, "m": 1e3}
-_MAX_HEADER_LINES = 200
 
 
 def read_itk(path: Path, is_nrrd: bool) -> Volume:
     kind = "NRRD" if is_nrrd else "MetaImage"
     with reading(path, kind), native_messages() as messages:
-        header = _header(path)
-        reader = SimpleITK.ImageFileReader()
-        reader.SetImageIO("NrrdImageIO" if is_nrrd else "MetaImageIO")
-        reader.SetFileName(str(path))
-        reader.ReadImageInformation()
-        columns, rows, slices = (*reader.GetSize(), 1, 1)[:3]
-        check_size((slices, rows, columns))
-        if math.prod(reader.GetSize()) * reader.GetNumberOfComponents() > MAX_VOXELS:
-            raise InputError(f"The file holds more than {MAX_VOXELS:,} values. Save one volume of it.")
-        image = reader.Execute()
+        header = ItkHeader(path, is_nrrd)
+        image = _image(path, header, kind)
         messages.seek(0)
         if re.search(rb"not read completely|[Uu]ncompress failed", messages.read()):
             raise damaged(path, kind)
-        array = SimpleITK.GetArrayFromImage(image)
-        array = array.reshape(-1, slices, rows, columns, image.GetNumberOfComponentsPerPixel())
+        columns, rows, slices = (*image.GetSize(), 1, 1)[:3]
+        channels = image.GetNumberOfComponentsPerPixel()
+        array = np.asarray(_Voxels(image)).reshape(-1, slices, rows, columns, channels)
         array = np.moveaxis(array, 0, -2).reshape(slices, rows, columns, -1)
-        fields = {key: _text(image.GetMetaData(key)) for key in image.GetMetaDataKeys()}
-        # A list of three 8-bit channels is how ITK writes colour; Slicer marks layers and time as "list".
-        is_colour = array.dtype == np.uint8 and image.GetNumberOfComponentsPerPixel() in (3, 4)
-        is_colour = is_colour and not re.search("list|time", header.get("kinds", ""))
-        mm_per_unit = _MM_PER_UNIT.get(
-            header.get("space units", "").replace('"', " ").strip().split(" ")[0], 1.0
-        )
-        spacing_mm = np.array(image.GetSpacing()[:3]) * mm_per_unit
-        if image.GetDimension() < 3 or not _states_orientation(header):
+        fields = {key: _text(image.GetMetaData(key)) for key in image.GetMetaDataKeys() if key.isascii()}
+        is_colour = array.dtype == np.uint8 and channels in (3, 4) and not header.has_layers
+        spacing_mm = np.array(image.GetSpacing()[:3]) * header.mm_per_unit
+        if image.GetDimension() < 3 or not header.states_orientation:
             return Volume(array, None, stated_spacing(spacing_mm.tolist(), slices), is_colour, fields)
         affine = np.eye(4)
         affine[:3, :3] = np.reshape(image.GetDirection(), (image.GetDimension(), -1))[:3, :3] * spacing_mm
-        affine[:3, 3] = np.array(image.GetOrigin()[:3]) * mm_per_unit
+        affine[:3, 3] = np.array(image.GetOrigin()[:3]) * header.mm_per_unit
         return Volume(array, affine, is_colour=is_colour, fields=fields)
 
 
-def _header(path: Path) -> dict[str, str]:
-    """The fields as written. ITK fills in an orientation that the file never stated."""
-    fields = {}
-    with path.open("rb") as stream:
-        for _ in range(_MAX_HEADER_LINES):
-            line = stream.readline(2**16).decode(errors="replace").strip()
-            if not line or line.startswith("ElementDataFile"):
-                break
-            if field := re.fullmatch(r"([\w ]+?) ?[:=] (.*)", line):
-                fields[field[1].lower()] = field[2].strip()
-    return fields
+def _image(path: Path, header: ItkHeader, kind: str) -> SimpleITK.Image:
+    if _text(str(path)) != str(path):  # SimpleITK would end the process.
+        raise InputError("The name of the file or of a folder above it is not valid Unicode. Rename it.")
+    data_file = header.data_file
+    if data_file.exists() and not data_file.is_file():  # Opening a pipe would wait forever.
+        raise damaged(path, kind)
+    reader = SimpleITK.ImageFileReader()
+    reader.SetImageIO("NrrdImageIO" if kind == "NRRD" else "MetaImageIO")
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    columns, rows, slices, *more = (*reader.GetSize(), 1, 1)
+    value_bytes = SimpleITK.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    voxel_bytes = math.prod(more) * reader.GetNumberOfComponents() * value_bytes
+    check_size((slices, rows, columns), voxel_bytes)
+    if data_file.exists():
+        check_holds(data_file, slices * rows * columns * voxel_bytes, kind)
+    try:
+        return reader.Execute()
+    except RuntimeError as error:
+        if re.search("Failed to allocate|bad.alloc", str(error)):
+            raise MemoryError from error
+        raise
 
 
-def _states_orientation(header: dict[str, str]) -> bool:
-    if _ANATOMICAL_SPACES.match(header.get("space", "")):
-        return "space directions" in header
-    return bool(header.keys() & {"transformmatrix", "orientation", "rotation"})
+class _Voxels:
+    """Lends NumPy the image's own memory. Before SimpleITK 2.6, its view does not keep the image alive."""
+
+    def __init__(self, image: SimpleITK.Image) -> None:
+        self._image, self._view = image, SimpleITK.GetArrayViewFromImage(image)
+        self.__array_interface__ = self._view.__array_interface__
 
 
 def _text(value: str) -> str:
-    """SimpleITK passes bytes that are not UTF-8 as surrogates, which cannot be printed."""
+    """Bytes that are not UTF-8 arrive as surrogates, which cannot be printed."""
     return value.encode(errors="surrogateescape").decode(errors="replace")

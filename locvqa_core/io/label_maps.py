@@ -1,7 +1,7 @@
 """Label maps, Slicer's .seg.nrrd and picture masks."""
 
 import itertools
-import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,11 @@ from scipy import ndimage
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
-from locvqa_core.io.failures import reading
+from locvqa_core.io.failures import read_at_most, reading
+from locvqa_core.io.json_text import MAX_BYTES, parse_json
 from locvqa_core.io.pictures import picture_labels
 from locvqa_core.io.placement import place, shifted
-from locvqa_core.io.segments import Segment, attempt, check_count, empty, name_from_file
+from locvqa_core.io.segments import Segment, attempt, check_count, check_extent, empty, name_from_file
 from locvqa_core.io.volume import Volume
 
 Box = tuple[slice, ...]
@@ -31,11 +32,12 @@ class Label:
     box: Box | None
 
 
-def read_label_map(path: Path, volume: Volume, scan: Scan) -> list[Segment]:
+def read_label_map(path: Path, volume: Volume, scan: Scan) -> Iterator[Segment]:
     labels = labels_of(path, volume)
+    check_extent(sum(math.prod(part.stop - part.start for part in label.box or ()) for label in labels))
     if volume.affine is None or scan.affine is None:
         _require_same_pixels(volume, scan)
-    return [attempt(_region, label.name, label, volume.affine, scan) for label in labels]
+    return (attempt(_region, label.name, label, volume.affine, scan) for label in labels)
 
 
 def labels_of(path: Path, volume: Volume) -> list[Label]:
@@ -73,6 +75,7 @@ def _slicer_labels(volume: Volume) -> Iterator[Label]:
         )
         if name is None and identifier is None:
             return
+        check_count(number + 1)
         # Before Slicer 4.11 each segment had a layer to itself.
         layer = int(index or (number if len(layers) > 1 else 0))
         label = int(value or (next(iter(boxes[layer]), 1) if layer < len(layers) else 1))
@@ -119,7 +122,7 @@ def _data_set_names(path: Path) -> dict[int, str]:
     if not index.is_file():
         return {}
     with reading(index, "a Decathlon or nnU-Net description"):
-        content = json.loads(index.read_bytes())
+        content = parse_json(read_at_most(index, MAX_BYTES), "Correct it, or move it away.")
         labels = content.get("labels") if isinstance(content, dict) else None
         if not isinstance(labels, dict):
             return {}

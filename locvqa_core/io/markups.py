@@ -1,6 +1,6 @@
 """3D Slicer's markups JSON: ROI boxes and closed curves."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,40 +10,31 @@ import numpy as np
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
+from locvqa_core.imaging.shapes import box_planes, reach_of, share_off_grid
 from locvqa_core.io.contours import fill, flatten
+from locvqa_core.io.failures import read_at_most
+from locvqa_core.io.json_text import MAX_BYTES, parse_json
 from locvqa_core.io.placement import TIE_BREAK_LPS, affine_of
 from locvqa_core.io.planes import DrawnOn, layers_of
 from locvqa_core.io.segments import Segment, attempt, check_count, name_from_file, off_scan
 
 Markup = dict[str, Any]
 
-_MAX_BYTES = 2**25
 _LPS_SIGNS = {"lps": (1, 1, 1), "ras": (-1, -1, 1)}
 _MM_PER_UNIT = {"mm": 1.0, "um": 1e-3}
 _UNPLACED = ("undefined", "missing", "preview")
 _POINTS_PER_SPAN = 10  # As Slicer draws it.
 
 
-def read_markups(path: Path, scan: Scan) -> list[Segment]:
+def read_markups(path: Path, scan: Scan) -> Iterator[Segment]:
     markups = load_markups(path)
     affine_of(scan)
-    return [attempt(_region, name, markup, scan) for name, markup in markups]
+    return (attempt(_region, name, markup, scan) for name, markup in markups)
 
 
 def load_markups(path: Path) -> list[tuple[str, Markup]]:
     """Each markup with its name; keys are in lower case."""
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"The file is over {_MAX_BYTES >> 20} MB, too large for markups. Check the path.")
-    try:
-        content = json.loads(
-            path.read_bytes(), object_hook=lambda item: {key.lower(): item[key] for key in item}
-        )
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"The file is not valid JSON (line {error.lineno}). Save it again from Slicer."
-        ) from error
-    except UnicodeDecodeError as error:
-        raise InputError("The file is not UTF-8 text. Save it again as UTF-8.") from error
+    content = parse_json(read_at_most(path, MAX_BYTES), "Save it again from Slicer.", key=str.lower)
     markups = content.get("markups") if isinstance(content, dict) else None
     if not isinstance(markups, list) or not all(isinstance(markup, dict) for markup in markups):
         raise InputError(
@@ -78,40 +69,33 @@ def _box(name: str, markup: Markup, scan: Scan) -> Region:
         raise InputError(f"The ROI '{name}' is empty: a side has no length. Draw it again.")
     if _word(markup.get("insideout")) in ("true", "1"):
         raise InputError(f"The ROI '{name}' is inside out. Clear that setting, or draw a segment.")
-    affine = affine_of(scan)
-    edges_xyz = np.linalg.solve(affine[:3, :3], edges)
-    centre_xyz = np.linalg.solve(affine[:3, :3], centre + TIE_BREAK_LPS / 10 - affine[:3, 3])
-    reach = np.abs(edges_xyz).sum(axis=1) / 2
-    start = np.maximum(np.ceil(centre_xyz - reach), 0)
-    stop = np.minimum(np.floor(centre_xyz + reach) + 1, scan.shape_zyx[::-1])
-    x, y, z = (np.arange(a, max(a, b)) - c for a, b, c in zip(start, stop, centre_xyz, strict=True))
-    to_box = np.linalg.inv(edges_xyz)
-    in_plane = x[None, :, None] * to_box[:, 0] + y[:, None, None] * to_box[:, 1]
-    mask = np.array([(np.abs(in_plane + step * to_box[:, 2]) <= 0.5).all(axis=-1) for step in z])
-    outside = _share_outside(centre_xyz, edges_xyz, scan)
+    to_scan = np.linalg.inv(affine_of(scan))[2::-1]
+    return _voxels_in_box(
+        name, to_scan @ [*(centre + TIE_BREAK_LPS / 10), 1], to_scan[:, :3] @ edges / 2, scan
+    )
+
+
+def _voxels_in_box(name: str, centre_zyx: np.ndarray, half_axes: np.ndarray, scan: Scan) -> Region:
+    reach, sizes = reach_of(half_axes, is_ball=False), np.array(scan.shape_zyx)
+    outside = share_off_grid(scan.shape_zyx, centre_zyx, half_axes, is_ball=False)
+    start = np.clip(np.ceil(centre_zyx - reach), 0, sizes).astype(int)
+    stop = np.clip(np.floor(centre_zyx + reach) + 1, start, sizes).astype(int)
+    to_cube = np.linalg.solve(half_axes, np.c_[np.eye(3), start - centre_zyx])
+    mask = np.array(list(box_planes((stop - start).tolist(), to_cube)))
     if not mask.any():
-        if outside == 1:
+        if outside == 1 or (np.abs(centre_zyx - (sizes - 1) / 2) - reach > sizes / 2).any():
             raise off_scan(name)
         raise InputError(f"The ROI '{name}' encloses no voxel centre. Draw it larger.")
-    region = Region.from_crop(scan, mask, start[::-1].astype(int).tolist(), name)
-    return replace(region, fraction_off_scan=outside)
-
-
-def _share_outside(centre_xyz: np.ndarray, edges_xyz: np.ndarray, scan: Scan) -> float:
-    """Estimated on a lattice, since the box may be far larger than the scan."""
-    lattice = (np.indices((48, 48, 48)).reshape(3, -1).T + 0.5) / 48 - 0.5
-    points = centre_xyz + lattice @ edges_xyz.T
-    return float(((points < -0.5) | (points > np.array(scan.shape_zyx[::-1]) - 0.5)).any(axis=1).mean())
+    return replace(Region.from_crop(scan, mask, start.tolist(), name), fraction_off_scan=outside)
 
 
 def _closed_curve(name: str, markup: Markup, scan: Scan) -> Region:
     from scipy.interpolate import CubicSpline
 
-    defined = [
-        point
-        for point in markup.get("controlpoints") or ()
-        if _word(point.get("positionstatus")) not in _UNPLACED
-    ]
+    listed = markup.get("controlpoints") or []
+    if not isinstance(listed, list) or not all(isinstance(point, dict) for point in listed):
+        raise InputError(f"The 'controlPoints' of '{name}' are no list of points. Save it again from Slicer.")
+    defined = [point for point in listed if _word(point.get("positionstatus")) not in _UNPLACED]
     if len(defined) < 3:
         raise InputError(f"The curve '{name}' has fewer than three points, so it is empty. Draw it again.")
     points = np.array([_numbers(name, point, "position", 3) for point in defined]) * _lps_scale(name, markup)
@@ -124,7 +108,7 @@ def _closed_curve(name: str, markup: Markup, scan: Scan) -> Region:
 def _lps_scale(name: str, markup: Markup) -> np.ndarray:
     """The defaults, LPS and mm, are the schema's."""
     system, unit = markup.get("coordinatesystem", "LPS"), markup.get("coordinateunits", "mm")
-    unit = unit[0] if isinstance(unit, list) else unit  # A coded unit: value, scheme, meaning.
+    unit = unit[0] if unit and isinstance(unit, list) else unit  # A coded unit: value, scheme, meaning.
     if _word(system) not in _LPS_SIGNS or _word(unit) not in _MM_PER_UNIT:
         raise InputError(f"The markup '{name}' is in '{system}' and '{unit}'. Save it in LPS or RAS, and mm.")
     return np.array(_LPS_SIGNS[_word(system)]) * _MM_PER_UNIT[_word(unit)]
@@ -133,9 +117,9 @@ def _lps_scale(name: str, markup: Markup) -> np.ndarray:
 def _numbers(name: str, holder: Markup, key: str, count: int) -> np.ndarray:
     try:
         numbers = np.array(holder.get(key), float).reshape(count)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         numbers = np.array(np.nan)
-    if not np.isfinite(numbers).all():
+    if not (np.abs(numbers) < 1e9).all():
         raise InputError(
             f"The '{key}' of the markup '{name}' must be {count} numbers. Save it again from Slicer."
         )

@@ -9,6 +9,7 @@ import numpy as np
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.region import Region, bounding_box
 from locvqa_core.imaging.scan import Scan
+from locvqa_core.imaging.shapes import box_planes
 from locvqa_core.io.segments import empty, off_scan
 
 _ZYX = np.ix_([2, 1, 0, 3], [2, 1, 0, 3])
@@ -104,11 +105,8 @@ def _fraction_outside(mask: np.ndarray, to_scan: np.ndarray, scan: Scan) -> floa
     # A mask voxel larger than the scan's counts as inside while it still covers the outermost centres.
     margin = np.maximum(np.abs(to_scan[:3, :3]).max(axis=1), 1) / 2 + _SAME_VOXEL
     middle = (np.array(scan.shape_zyx) - 1) / 2
-
-    def is_outside(indices: np.ndarray) -> np.ndarray:
-        return (np.abs(indices - middle) > middle + margin).any(axis=1)
-
-    if not is_outside(_corners(mask.shape, to_scan)).any():
+    to_cube = np.c_[to_scan[:3, :3], to_scan[:3, 3] - middle] / (middle + margin)[:, None]
+    if (np.abs(_corners(mask.shape, to_cube)) <= 1).all():
         return 0.0
-    outside = sum(int(is_outside(centres).sum()) for centres in _centres(mask, to_scan))
-    return outside / int(np.count_nonzero(mask))
+    planes = zip(mask, box_planes(mask.shape, to_cube), strict=True)
+    return float(sum(np.count_nonzero(plane & ~inside) for plane, inside in planes) / np.count_nonzero(mask))

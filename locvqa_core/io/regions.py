@@ -1,6 +1,7 @@
 """Opening a region file of any supported format."""
 
 import warnings
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.io.failures import FileError, reading
 from locvqa_core.io.formats import Format, format_of, read_volume
-from locvqa_core.io.segments import Segment, UnusableSegment
+from locvqa_core.io.segments import Segment, UnusableSegment, check_extent
 
 
 def read_regions(path: str | PathLike[str], scan: Scan) -> list[Region]:
@@ -34,17 +35,21 @@ def read_regions(path: str | PathLike[str], scan: Scan) -> list[Region]:
 def read_segments(path: str | PathLike[str], scan: Scan) -> list[Segment]:
     """Every segment in file order, as a Region or as the reason why it gives none. Never an empty list."""
     path = Path(path)
+    kind = format_of(path)
     if path.is_dir():
         raise FileError(path, "This is a folder. Pass the region file itself; `locvqa inspect` lists them.")
-    kind = format_of(path)
     with reading(path, "a region file"):
-        segments = _read(path, kind, scan)
+        segments, voxel_count = [], 0
+        for segment in _read(path, kind, scan):
+            voxel_count += segment.crop.size if isinstance(segment, Region) else 0
+            check_extent(voxel_count)
+            segments.append(segment)
         if not segments:
             raise InputError("The file is empty: it has no segments. Draw one and save it again.")
     return segments
 
 
-def _read(path: Path, kind: Format, scan: Scan) -> list[Segment]:
+def _read(path: Path, kind: Format, scan: Scan) -> Iterable[Segment]:
     if kind is Format.DICOM:
         from locvqa_core.io.dicom.regions import read_dicom_segments
 

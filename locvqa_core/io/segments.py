@@ -9,6 +9,7 @@ from locvqa_core.errors import InputError
 from locvqa_core.imaging.region import Region
 
 MAX_SEGMENTS = 2000
+MAX_BOXED_VOXELS = 2**32
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,15 @@ def check_count(count: int) -> None:
         raise InputError(
             f"The file has {count:,} labels or segments, and the limit is {MAX_SEGMENTS:,}. "
             "Check that it is a mask and not a scan."
+        )
+
+
+def check_extent(boxed_voxels: int) -> None:
+    """A region costs a byte for each voxel of its bounding box."""
+    if boxed_voxels > MAX_BOXED_VOXELS:
+        raise InputError(
+            f"The segments are too large: their bounding boxes may hold {MAX_BOXED_VOXELS:,} voxels in all. "
+            "Check that the file is a mask and not a scan, or save fewer segments in it."
         )
 
 

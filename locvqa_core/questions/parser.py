@@ -48,13 +48,7 @@ class Parser:
 
     def parse(self, text: str) -> Query:
         """Raises Declined unless every word is understood and the question has exactly one meaning."""
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(
-                f"The question has over {MAX_CHARACTERS} characters. Ask one short thing at a time."
-            )
-        words = split_words(text)
-        if not words:
-            raise InputError('The question is empty. Type one, such as "What is in this region?"')
+        words = words_of_question(text)
         try:
             return self._only_meaning(self._corrected_forms(words))
         except Declined as declined:
@@ -97,6 +91,16 @@ class Parser:
             meanings = quoted(sorted({query.understood_as for query in queries}), " or ")
             raise Declined(f"The question could mean {meanings}")
         return queries.pop()
+
+
+def words_of_question(text: str) -> Words:
+    """Raises InputError for text that is too long or empty, whatever the model."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The question has over {MAX_CHARACTERS} characters. Ask one short thing at a time.")
+    words = split_words(text)
+    if not words:
+        raise InputError('The question is empty. Type one, such as "What is in this region?"')
+    return words
 
 
 def _where_stuck(search: Search) -> str:

@@ -2,6 +2,7 @@
 
 It talks over its standard input and output alone, and exits when its input closes. A message is one line of
 ASCII JSON with an "op". If it has "array": {"dtype", "shape"}, the array's bytes follow in C order.
+A request that lacks what its "op" needs gets an error; without an id, it gets failed, and the worker exits.
 
     to the worker                                    from the worker
                                                      hello {protocol}, then ready {...} or failed {message}

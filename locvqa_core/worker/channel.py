@@ -9,7 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-Message = dict[str, Any]
+from locvqa_core.errors import InputError
+from locvqa_core.worker.messages import BadRequest, Message, read_message
+
+__all__ = ["Cancelled", "Channel", "Message"]
 
 
 class Cancelled(Exception):
@@ -21,6 +24,7 @@ class Channel:
         self._incoming, self._outgoing = incoming, outgoing
         self._requests: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._cancelled: set[int] = set()
+        self._sending = threading.Lock()
         # Something else may have printed, with no newline, while Python was starting.
         outgoing.write(b"\n")
         threading.Thread(target=self._listen, daemon=True).start()
@@ -31,10 +35,11 @@ class Channel:
     def send(self, op: str, array: np.ndarray | None = None, **fields: Any) -> None:
         if array is not None:
             fields["array"] = {"dtype": array.dtype.str, "shape": array.shape}
-        self._outgoing.write(json.dumps({"op": op, **fields}).encode("ascii") + b"\n")
-        if array is not None:
-            self._outgoing.write(array.ravel().data)
-        self._outgoing.flush()
+        with self._sending:
+            self._outgoing.write(json.dumps({"op": op, **fields}).encode("ascii") + b"\n")
+            if array is not None:
+                self._outgoing.write(array.ravel().data)
+            self._outgoing.flush()
 
     def raise_if_cancelled(self, request_id: int) -> None:
         if request_id in self._cancelled:
@@ -43,25 +48,26 @@ class Channel:
 
     def _listen(self) -> None:
         # os._exit ends the main thread too, wherever it is: in a download, or on the GPU.
+        status = 1
         try:
             while self._read_one():
                 pass
+            status = 0
+        except InputError as error:
+            self.send("failed", message=str(error))
         except Exception:
             traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
+        finally:
+            os._exit(status)
 
     def _read_one(self) -> bool:
-        line = self._incoming.readline()
-        if not line.endswith(b"\n"):
+        try:
+            message = read_message(self._incoming)
+        except BadRequest as error:
+            self.send("error", id=error.request_id, message=str(error))
+            return True
+        if message is None:
             return False
-        message = json.loads(line)
-        if layout := message.get("array"):
-            dtype = np.dtype(layout["dtype"])
-            size = int(np.prod(layout["shape"], dtype=np.int64)) * dtype.itemsize
-            if len(payload := self._incoming.read(size)) < size:
-                return False
-            message["array"] = np.frombuffer(payload, dtype).reshape(layout["shape"])
         if message["op"] == "cancel":
             self._cancelled.add(message["id"])
         else:

@@ -6,12 +6,16 @@ record of having done so. The file is asked where it can be; otherwise made-up g
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field, StrictBool, StrictFloat, StrictStr
 
 import locvqa_core as lv
-from locvqa_core.imaging.scan import Scan, Spacing, spacing_of
+from locvqa_core.imaging.scan import Scan, Spacing, check_affine, spacing_of
+
+Row = Annotated[list[StrictFloat], Field(min_length=4, max_length=4)]
+Matrix = Annotated[list[Row], Field(min_length=4, max_length=4)]
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")
 # Slicer saves any image in these formats, made-up geometry included.
@@ -34,21 +38,23 @@ class Description:
         file: The file that it was loaded from, or one of them.
     """
 
-    own_affine: list[list[float]]
-    affine: list[list[float]]
-    is_warped: bool = False
-    modality: str | None = None
-    unit: str | None = None
-    file: str | None = None
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    own_affine: Matrix
+    affine: Matrix
+    is_warped: StrictBool = False
+    modality: StrictStr | None = None
+    unit: StrictStr | None = None
+    file: StrictStr | None = None
 
     @property
     def own_spacing_mm(self) -> np.ndarray:
-        return np.linalg.norm(np.array(self.own_affine)[:3, :3], axis=0)
+        return np.linalg.norm(np.array(self.own_affine, float)[:3, :3], axis=0)
 
     @property
     def is_unplaced(self) -> bool:
         """At the origin and along the axes, where Slicer puts an image that has no position."""
-        own = np.array(self.own_affine)[:3]
+        own = np.array(self.own_affine, float)[:3]
         return np.allclose(np.abs(own), np.eye(3, 4) * self.own_spacing_mm[:, None])
 
     def file_ends_with(self, suffixes: tuple[str, ...]) -> bool:
@@ -56,6 +62,10 @@ class Description:
 
 
 def scan_of(voxels: np.ndarray, described: Description) -> Scan:
+    if voxels.ndim < 3:
+        raise lv.InputError("The volume has fewer than three axes. Send a single slice as [1, y, x].")
+    for affine in (described.own_affine, described.affine):
+        check_affine(np.array(affine, float))
     source = _read_source(described)
     if source and not described.file_ends_with(VOLUME_SUFFIXES):
         is_picture, has_geometry = source.is_picture, source.affine is not None
@@ -103,11 +113,11 @@ def _looks_uncalibrated(voxels: np.ndarray, described: Description) -> bool:
 
 
 def _geometry(voxels: np.ndarray, described: Description) -> dict[str, Any]:
-    affine = np.array(described.affine)
+    affine = np.array(described.affine, float)
     if described.is_warped:
         return {"affine": affine, "spacing_mm": UNKNOWN, "notes": (WARPED,)}
     shape_zyx = (voxels.shape[0], voxels.shape[1], voxels.shape[2])
-    own, shown = (spacing_of(np.array(each), shape_zyx) for each in (described.own_affine, affine))
+    own, shown = (spacing_of(np.array(each, float), shape_zyx) for each in (described.own_affine, affine))
     is_scaled = not np.allclose(np.array(own, float), np.array(shown, float), rtol=1e-3, equal_nan=True)
     return {"affine": affine, "notes": (SCALED,) if is_scaled else ()}
 

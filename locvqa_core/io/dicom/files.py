@@ -2,13 +2,18 @@
 
 import os
 import struct
+import zlib
 from pathlib import Path
 from typing import BinaryIO
 
-from pydicom import Dataset, dcmread, uid
+from pydicom import Dataset, dcmread, filereader, uid
 from pydicom.dataelem import RawDataElement
 
-PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+from locvqa_core.errors import InputError
+from locvqa_core.io.failures import MOST_EXPANSION
+
+MAX_INFLATED_BYTES = 2**30
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _ITEM = b"\xfe\xff\x00\xe0"
 
@@ -26,12 +31,37 @@ def is_dicom(path: Path) -> bool:
 
 
 def read_dataset(file: Path | BinaryIO, stop_before_pixels: bool = False) -> Dataset:
+    if isinstance(file, Path):
+        with file.open("rb") as stream:
+            return read_dataset(stream, stop_before_pixels)
+    if os.fstat(file.fileno()).st_size * MOST_EXPANSION > MAX_INFLATED_BYTES:
+        _check_inflated_size(file)
+        file.seek(0)
     dataset = dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
     if not dataset.file_meta.get("TransferSyntaxUID"):
         is_implicit, is_little_endian = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if is_little_endian else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if is_implicit else explicit
     return dataset
+
+
+def _check_inflated_size(stream: BinaryIO) -> None:
+    """pydicom inflates the whole of a deflated file, even for its header."""
+    filereader.read_preamble(stream, force=True)
+    meta = filereader.read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+        return
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while not inflater.eof and (chunk := stream.read(2**12)):
+        if (size := size + len(inflater.decompress(chunk))) > MAX_INFLATED_BYTES:
+            raise InputError(
+                f"The deflated file is too large: the limit is {MAX_INFLATED_BYTES >> 30} GB when unpacked. "
+                "Export it in another compression, or none."
+            )
+
+
+def pixel_bytes(dataset: Dataset) -> bytes:
+    return next(dataset[keyword].value for keyword in _PIXEL_KEYWORDS if keyword in dataset)
 
 
 def has_whole_pixel_data(stream: BinaryIO, header: Dataset) -> bool | None:

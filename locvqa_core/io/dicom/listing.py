@@ -1,10 +1,9 @@
 """Listing a folder's DICOM content from headers alone."""
 
 import hashlib
-import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,9 @@ from locvqa_core.io.dicom.headers import read_header
 from locvqa_core.io.dicom.records import DamagedFile, Document, Listing, RegionFile, Series
 from locvqa_core.io.dicom.series import build_series
 from locvqa_core.io.failures import FileError, damaged
+from locvqa_core.io.folders import Contents, walk
 
-_HIDDEN = (".", "__MACOSX")
+_UNREADABLE = "A folder cannot be read. Check its permissions."
 
 
 def list_dicom(path: Path, skip: Callable[[Path], bool] = lambda path: False) -> Listing:
@@ -29,7 +29,11 @@ def list_dicom(path: Path, skip: Callable[[Path], bool] = lambda path: False) ->
         path = path.parent  # The index is often stale, and lacks the geometry.
     frames: dict[str, list[Frame]] = defaultdict(list)
     found: dict[type, list[Any]] = defaultdict(list)
-    for file in _walk(path.absolute(), skip, found[DamagedFile]) if path.is_dir() else [path.absolute()]:
+    contents = walk(path.absolute(), skip) if path.is_dir() else Contents([str(path.absolute())])
+    found[Path] += map(Path, contents.link_loops)
+    for name in contents.unreadable_folders:
+        found[DamagedFile].append(DamagedFile(Path(name), _UNREADABLE, may_be_slice=False))
+    for file in map(Path, contents.files):
         header = read_header(file)
         if isinstance(header, list):
             frames[header[0].layout.series_uid or _stand_in_uid(file, header[0])] += header
@@ -48,25 +52,6 @@ def list_dicom(path: Path, skip: Callable[[Path], bool] = lambda path: False) ->
         tuple(file for file in found[DamagedFile] if file.path not in claimed),
         tuple(file for file in found[Path] if file not in claimed),
     )
-
-
-def _walk(root: Path, skip: Callable[[Path], bool], problems: list[DamagedFile]) -> Iterator[Path]:
-    def report(error: OSError) -> None:
-        cause = "A folder cannot be read. Check its permissions."
-        problems.append(DamagedFile(Path(error.filename), cause, may_be_slice=False))
-
-    # Links are followed, but never into a folder twice, nor up out of the root.
-    seen = set(root.resolve().parents)
-    for name, folders, files in os.walk(root, onerror=report, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in seen:
-            folders.clear()
-            continue
-        seen.add(folder.resolve())
-        folders[:] = sorted(sub for sub in folders if not (sub.startswith(_HIDDEN) or skip(folder / sub)))
-        for file in (folder / file for file in sorted(files) if not file.startswith(_HIDDEN)):
-            if (file.is_file() or not file.exists()) and not skip(file):  # Opening a pipe would wait forever.
-                yield file
 
 
 def _stand_in_uid(file: Path, frame: Frame) -> str:

@@ -1,17 +1,14 @@
 """Choosing a stack from a listing, and opening it as a Scan."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.scan import Scan
-from locvqa_core.io.dicom.files import read_dataset
+from locvqa_core.io.dicom.decoder import Decoder
 from locvqa_core.io.dicom.listing import list_dicom
-from locvqa_core.io.dicom.pixels import decode_slice
 from locvqa_core.io.dicom.records import Listing, Series, Stack
-from locvqa_core.io.dicom.tags import text
 from locvqa_core.io.failures import FileError, reading
 
 _CHOOSE = "List them with `locvqa inspect`, and pass one with --series."
@@ -37,7 +34,7 @@ def open_stack(series: Series, stack: Stack, notes: tuple[str, ...] = ()) -> Sca
         raise FileError(stack.slices[0].path, kind.refusal)
     return Scan(
         stack.shape_zyx,
-        _Decoder(stack),
+        Decoder(stack),
         None if stack.affine is None else np.array(stack.affine),
         stack.spacing_mm,
         kind.modality,
@@ -48,25 +45,6 @@ def open_stack(series: Series, stack: Stack, notes: tuple[str, ...] = ()) -> Sca
         notes=stack.notes + notes,
         source=stack,
     )
-
-
-class _Decoder:
-    """Keeps the last file open, since all slices may be frames of one."""
-
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
-        self._read = lru_cache(maxsize=1)(read_dataset)
-
-    def __reduce__(self) -> tuple[type, tuple[Stack]]:
-        return _Decoder, (self._stack,)
-
-    def __call__(self, z: int) -> np.ndarray:
-        source = self._stack.slices[z]
-        with reading(source.path, "DICOM"):
-            dataset = self._read(source.path)
-            if "PixelData" in dataset and text(dataset, "SOPInstanceUID") != source.sop_instance_uid:
-                raise InputError("The file has changed since the series was opened. Open it again.")
-            return decode_slice(dataset, source)
 
 
 def choose_stack(listing: Listing, wanted: str | None) -> tuple[Series, Stack]:

@@ -1,5 +1,6 @@
 """Opening a SEG or RTSTRUCT, once it is known to belong to the scan."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from locvqa_core.errors import InputError
@@ -14,7 +15,7 @@ from locvqa_core.io.planes import DrawnOn
 from locvqa_core.io.segments import Segment, check_count
 
 
-def read_dicom_segments(path: Path, scan: Scan) -> list[Segment]:
+def read_dicom_segments(path: Path, scan: Scan) -> Iterator[Segment]:
     header = read_header(path)
     if isinstance(header, DamagedFile):
         raise FileError(path, header.cause)

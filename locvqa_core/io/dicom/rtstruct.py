@@ -1,5 +1,7 @@
 """RT Structure Sets. Contours are placed by position, as their slice references are often stale."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from pydicom import Dataset
 
@@ -13,7 +15,7 @@ from locvqa_core.io.planes import DrawnOn, layers_of, require_slices
 from locvqa_core.io.segments import Segment, UnusableSegment, attempt, empty
 
 
-def read_rtstruct(dataset: Dataset, scan: Scan, drawn_on: DrawnOn) -> list[Segment]:
+def read_rtstruct(dataset: Dataset, scan: Scan, drawn_on: DrawnOn) -> Iterator[Segment]:
     contours: dict[int, list[Dataset]] = {}
     for roi in dataset.get("ROIContourSequence", ()):
         contours.setdefault(int(roi.ReferencedROINumber), []).extend(nested(roi, "ContourSequence"))
@@ -23,14 +25,14 @@ def read_rtstruct(dataset: Dataset, scan: Scan, drawn_on: DrawnOn) -> list[Segme
     }
     scan_frame = getattr(scan.source, "frame_of_reference_uid", None)
     spans_frames = len(set(frames.values()) - {""}) > 1
-    return [
+    return (
         UnusableSegment(
             name, f"The region '{name}' was drawn in another frame of reference. Pass its own series."
         )
         if spans_frames and frames[number] != scan_frame
         else attempt(_region, name, contours.get(number, []), scan, drawn_on)
         for number, name in segment_names(dataset).items()
-    ]
+    )
 
 
 def _region(name: str, items: list[Dataset], scan: Scan, drawn_on: DrawnOn) -> Region:

@@ -14,11 +14,11 @@ from locvqa_core.imaging.scan import Scan, check_size
 from locvqa_core.io.dicom.calibration import pixel_spacing
 from locvqa_core.io.dicom.frames import plane_of
 from locvqa_core.io.dicom.headers import segment_names
-from locvqa_core.io.dicom.pixels import stored_frame
-from locvqa_core.io.dicom.tags import FrameTags, nested, number, tags_by_frame, text
+from locvqa_core.io.dicom.stored import StoredFrames
+from locvqa_core.io.dicom.tags import FrameTags, frame_count, nested, number, tags_by_frame, text
 from locvqa_core.io.placement import affine_of, place, shifted
 from locvqa_core.io.planes import FLAT_WITHIN_VOXELS, DrawnOn, Planes, layers_of, require_slices
-from locvqa_core.io.segments import Segment, attempt, empty
+from locvqa_core.io.segments import Segment, attempt, check_extent, empty
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,24 @@ class _Patch:
     offset_yx: tuple[int, int]
 
 
-def read_seg(dataset: Dataset, path: Path, scan: Scan, drawn_on: DrawnOn) -> list[Segment]:
-    check_size((1, dataset.Rows, dataset.Columns))
-    names = segment_names(dataset)
-    patches = defaultdict(list)
+def read_seg(dataset: Dataset, path: Path, scan: Scan, drawn_on: DrawnOn) -> Iterator[Segment]:
+    # Each segment has frames of its own, so those that the file describes may outnumber a scan's slices.
+    count = 1 if dataset.get("PerFrameFunctionalGroupsSequence") else frame_count(dataset)
+    check_size((count, dataset.Rows, dataset.Columns))
+    names, frames = segment_names(dataset), StoredFrames(dataset, path)
+    patches, boxed_voxels = defaultdict(list), 0
     for index, tags in enumerate(tags_by_frame(dataset)):
-        for segment, mask in _masks(stored_frame(dataset, index, path), tags):
+        for segment, mask in _masks(frames.frame(index), tags):
             if box := bounding_box(mask):
+                if segment not in names:
+                    raise InputError(
+                        f"The SEG has pixels of a segment {segment} that it lacks. Export it again."
+                    )
+                check_extent(boxed_voxels := boxed_voxels + mask[box].size)
                 patches[segment].append(_Patch(tags, mask[box].copy(), (box[0].start, box[1].start)))
-    return [attempt(_region, name, patches[segment], scan, drawn_on) for segment, name in names.items()]
+    return (
+        attempt(_region, name, patches.pop(segment, []), scan, drawn_on) for segment, name in names.items()
+    )
 
 
 def _masks(pixels: np.ndarray, tags: FrameTags) -> Iterator[tuple[int, np.ndarray]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from locvqa_core.imaging.scan import Spacing, spacing_of
-from locvqa_core.io.dicom.files import PIXEL_KEYWORDS, read_dataset
+from locvqa_core.io.dicom.files import pixel_bytes, read_dataset
 from locvqa_core.io.dicom.frames import Frame
 from locvqa_core.io.dicom.grouping import Group, group_frames, heights_mm, partition
 from locvqa_core.io.dicom.records import Series, Stack
@@ -70,8 +70,7 @@ def _pixel_digest(path: Path) -> tuple[str, bytes]:
     try:
         with reading(path, "DICOM"):
             dataset = read_dataset(path)
-            pixels = next(dataset[keyword].value for keyword in PIXEL_KEYWORDS if keyword in dataset)
-            return dataset.file_meta.TransferSyntaxUID, hashlib.sha256(pixels).digest()
+            return dataset.file_meta.TransferSyntaxUID, hashlib.sha256(pixel_bytes(dataset)).digest()
     except FileError:
         return "", bytes(path)  # Equal to no other file; decoding will report it.
 

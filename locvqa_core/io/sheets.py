@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from locvqa_core.errors import InputError
+from locvqa_core.io.failures import read_at_most
 
 MAX_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"
@@ -26,18 +27,15 @@ class Header:
 
 
 def read_lines(path: Path) -> list[str]:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MB. Check the path, or split the file.")
+    content = read_at_most(path, MAX_BYTES)
     not_text = InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as UTF-8 plain text.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise not_text from None
     if "\0" in text:
         raise not_text
-    return io.StringIO(text).readlines()
+    return io.StringIO(text, newline=None).readlines()
 
 
 def find_header(lines: list[str], names: Mapping[str, str], required: str) -> Header | None:
