@@ -91,7 +91,7 @@ def one_slice_of_a_long_series(folder: Path) -> None:
     print(f"One slice of {LONG_SERIES_SLICES} in JPEG 2000; SimpleITK loads the series in {baseline:.2f} s")
     for label, question, repeats in [
         ("measurement", MEASURE, 3),
-        ("model question, loading torch and the model", LIVER, 1),
+        ("model question, loading the model too", LIVER, 1),
         ("model question, model loaded", LIVER, 3),
     ]:
         seconds = best_seconds(partial(answer, question), repeats)

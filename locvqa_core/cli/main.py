@@ -18,6 +18,7 @@ from locvqa_core.cli.models import models
 from locvqa_core.cli.options import QuestionsCommand
 from locvqa_core.cli.train import train
 from locvqa_core.cli.vqa_med import vqa_med_run, vqa_med_score
+from locvqa_core.cli.weights import weights
 from locvqa_core.errors import InputError
 
 
@@ -28,6 +29,7 @@ def main() -> None:
     app.command(cls=QuestionsCommand)(batch)
     app.command()(inspect)
     app.command()(models)
+    app.command()(weights)
     app.command()(train)
     app.command()(evaluate)
     app.command()(make_questions)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from locvqa_core.models.card import SCORE_FLOOR, score_logit
-from locvqa_core.transforms.resampling import NEGLIGIBLE_PIXELS, Grid, Pair, Rectangle, interpolate
+from locvqa_core.transforms.resampling import NEGLIGIBLE_PIXELS, Grid, Pair, Rectangle
 from locvqa_core.transforms.tiles import Tile
 
 # A glimpse is kept around what exceeds FAINT_LOGIT or, if it is fainter than that, around its peak.
@@ -100,7 +100,7 @@ class Piece:
         rows, columns = (
             (at - edge) / self.stride - 0.5 for at, edge in zip(centres, self.origin, strict=True)
         )
-        values = interpolate(-self.logits, rows, columns)
+        values = self.grid.interpolate(-self.logits, rows, columns)
         with np.errstate(over="ignore"):  # SciPy's expit takes ten times as long
             np.exp(values, out=values)
         values += 1

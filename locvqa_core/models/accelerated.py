@@ -1,8 +1,8 @@
 """Running the torch network on a GPU. Tests run the same code on torch's CPU device."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -29,15 +29,13 @@ class AcceleratedNetwork(Network):
     ) -> None:
         self.batch_slices = max(1, BATCH_PIXELS // tile_pixels**2)
         self._most_tiles = 2 * self.batch_slices  # some slices need several
-        self._device, self._on_cpu, self._lock = torch.device(device), on_cpu, threading.Lock()
+        self._device, self._load_on_cpu = torch.device(device), on_cpu
         self._is_cuda = self._device.type == "cuda"
         self.is_half = self._is_cuda and torch.cuda.get_device_capability(device) >= FIRST_TENSOR_CORES
-        self._network: Network | None = self._if_it_fits(load)
-        if self._network is None:
-            self._hand_over()
+        self._on_gpu = self._if_it_fits(load)
 
     def images(self, canvas: Canvas, slices: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if not self.notice and canvas.is_plain and slices:
+        if self._on_gpu and canvas.is_plain and slices:
             images = self._if_it_fits(lambda: self._images(canvas, slices))
             if images is not None:
                 return list(images)
@@ -45,37 +43,34 @@ class AcceleratedNetwork(Network):
 
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts: list[tuple[np.ndarray, np.ndarray]] = []
-        with self._lock:
-            while len(tiles):
-                if part := self._look_at_some(tiles):
-                    parts.append(part)
-                    tiles = tiles[len(part[0]) :]
+        while len(tiles):
+            if part := self._look_at_some(tiles):
+                parts.append(part)
+                tiles = tiles[len(part[0]) :]
         if len(parts) == 1:
             return parts[0]
         logits, distances = zip(*parts, strict=True)
         return np.concatenate(logits), np.concatenate(distances)
 
     def _look_at_some(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        assert self._network
-        if self.notice:
-            return self._network.look(tiles)
-        some = tiles[: self._most_tiles]
-        part = self._if_it_fits(lambda: self._look(some))
+        network, some = self._on_gpu, tiles[: self._most_tiles]
+        if network is None:
+            return self._on_cpu.look(tiles)
+        part = self._if_it_fits(lambda: self._look(network, some))
         if part is None and len(some) == 1:
-            self._hand_over()
+            self._on_gpu = None
         elif part is None:
-            self._most_tiles = len(some) // 2
+            self._most_tiles = min(self._most_tiles, len(some) // 2)
         return part
 
     @torch.inference_mode()
-    def _look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        assert isinstance(self._network, GlimpseNetwork)
-        batch = self._send(torch.from_numpy(tiles)).view(-1, *self._network.input_shape)
-        with torch.autocast(self._device.type, torch.float16, self.is_half):
-            logits, distances = self._network(batch)
-        if self.is_half and not (logits.sum() + distances.sum()).isfinite():
+    def _look(self, network: GlimpseNetwork, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        batch, is_half = self._send(torch.from_numpy(tiles)).view(-1, *network.input_shape), self.is_half
+        with torch.autocast(self._device.type, torch.float16, is_half):
+            logits, distances = network(batch)
+        if is_half and not (logits.sum() + distances.sum()).isfinite():
             self.is_half = False  # this model's values overflow it
-            return self._look(tiles)
+            return self._look(network, tiles)
         return self._fetch(logits), self._fetch(distances)
 
     @torch.inference_mode()
@@ -107,8 +102,10 @@ class AcceleratedNetwork(Network):
         torch.cuda.empty_cache()  # only here: until now the error held the tensors
         return None
 
-    def _hand_over(self) -> None:
-        self._network = self._on_cpu()
-        self.notice, self.batch_slices = ON_THE_CPU, self._network.batch_slices
+    @cached_property
+    def _on_cpu(self) -> Network:
         torch.cuda.empty_cache()
+        network = self._load_on_cpu()
+        self.notice, self.batch_slices = ON_THE_CPU, network.batch_slices
         logging.getLogger(__name__).warning(ON_THE_CPU)
+        return network

@@ -15,6 +15,7 @@ from locvqa_core.models.graph_cache import cached_graph
 from locvqa_core.models.looking import Network
 
 if TYPE_CHECKING:
+    from locvqa_core.models.accelerated import AcceleratedNetwork
     from locvqa_core.models.network import GlimpseNetwork
     from locvqa_core.models.runtime import Graph
 
@@ -30,7 +31,7 @@ def open_network(model: Model[Card], device: str) -> Network:
     return accelerated_network(model, device)
 
 
-def accelerated_network(model: Model[Card], device: str) -> Network:
+def accelerated_network(model: Model[Card], device: str) -> "AcceleratedNetwork":
     from locvqa_core.models.accelerated import AcceleratedNetwork
 
     load, on_cpu = partial(torch_network, model, device), partial(_on_cpu, model)
@@ -76,7 +77,7 @@ def _exported(model: Model[Card]) -> Network:
         shared = card.backbone, card.preprocessing.tile_shape, card.preprocessing.backbone_pixels
         backbone = _BACKBONES[shared] = _BACKBONES.get(shared) or graph("backbone", shared)
     own = card.model_dump_json(exclude=_NOT_OF_THE_NETWORK), _checksum(model)
-    return OnnxNetwork(graph("heads", own), backbone)
+    return OnnxNetwork(graph("heads", own), backbone, card.preprocessing.tile_pixels)
 
 
 def _checksum(model: Model[Card]) -> str:

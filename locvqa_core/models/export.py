@@ -14,7 +14,7 @@ OPSET = 17
 def export_backbone(network: GlimpseNetwork) -> bytes:
     """tile -> features."""
     assert network.encoder
-    return _export(network.encoder, tile=torch.zeros(1, *network.input_shape))
+    return to_onnx(network.encoder, tile=torch.zeros(1, *network.input_shape))
 
 
 def export_heads(network: GlimpseNetwork) -> bytes:
@@ -22,7 +22,7 @@ def export_heads(network: GlimpseNetwork) -> bytes:
     inputs = {"tile": torch.zeros(1, *network.input_shape)}
     if network.encoder:
         inputs["features"] = network.encoder(inputs["tile"])
-    return _export(_Heads(network).eval(), **inputs)
+    return to_onnx(_Heads(network).eval(), **inputs)
 
 
 class _Heads(nn.Module):
@@ -34,7 +34,7 @@ class _Heads(nn.Module):
         return self.network.read(tile, features)
 
 
-def _export(module: nn.Module, **inputs: Tensor) -> bytes:
+def to_onnx(module: nn.Module, **inputs: Tensor) -> bytes:
     """By tracing: the exporter that torch now prefers needs another library, and several times as long."""
     graph = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():

@@ -15,6 +15,7 @@ from locvqa_core.models.looking import Network
 from locvqa_core.models.unet import UNet
 
 RIVAL_MARGIN = 1.0
+FAR_LOGITS = 1e6  # more than any two logits differ by
 Decoder = GlimpseDecoder | UNet  # the trained part of a model
 
 
@@ -86,11 +87,18 @@ class _Head(nn.Module):
 
 
 def _compete(logits: Tensor) -> Tensor:
-    """A pixel holds one structure, so evidence counts for less where another concept claims the pixel."""
+    """A pixel holds one structure, so evidence counts for less where another concept claims the pixel.
+
+    No topk, and softplus on only two maps: in ONNX Runtime they would take a fifth of the U-Net's time.
+    """
     if logits.shape[1] == 1:
         return logits
-    first, second = logits.topk(2, dim=1).values.split(1, dim=1)
-    return logits - nn.functional.softplus(torch.where(logits == first, second, first) + RIVAL_MARGIN)
+    first = logits.amax(dim=1, keepdim=True)
+    is_first = (logits == first).to(logits.dtype)
+    second = (logits - is_first * FAR_LOGITS).amax(dim=1, keepdim=True)
+    second = torch.where(is_first.sum(dim=1, keepdim=True) > 1, first, second)
+    by_first, by_second = (nn.functional.softplus(rival + RIVAL_MARGIN) for rival in (first, second))
+    return logits - by_first + is_first * (by_first - by_second)
 
 
 def own_weights(decoder: Decoder, domain: DomainCheck) -> dict[str, np.ndarray]:

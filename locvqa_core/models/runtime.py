@@ -31,23 +31,26 @@ class Graph:
         self._content, self._lock = content, threading.Lock()
         self._loaded: dict[int, onnxruntime.InferenceSession] = {}
 
-    def run(self, threads: int, **inputs: np.ndarray) -> list[Any]:
+    def load(self, threads: int) -> onnxruntime.InferenceSession:
         with self._lock:
             if threads not in self._loaded:
                 self._loaded[threads] = _load(self._content, threads)
-        return self._loaded[threads].run(None, inputs)
+            return self._loaded[threads]
+
+    def run(self, threads: int, **inputs: np.ndarray) -> list[Any]:
+        return self.load(threads).run(None, inputs)
 
 
 class Lanes:
     """Shares the cores among tiles. Many tiles get a core each, so that no thread waits for another."""
 
-    def __init__(self) -> None:
-        self.threads = cpu_threads()
+    def __init__(self, tile_pixels: int) -> None:
+        self.threads, self._are_large = cpu_threads(), tile_pixels > LARGEST_LANE_PIXELS
         self._free = threading.Semaphore(self.threads)
 
     def map(self, run: Callable[[np.ndarray, int], Result], tiles: Sequence[np.ndarray]) -> list[Result]:
         """`run(tile, threads)` for each tile."""
-        if len(tiles) <= max(1, self.threads // 2) or tiles[0].shape[-1] > LARGEST_LANE_PIXELS:
+        if len(tiles) <= max(1, self.threads // 2) or self._are_large:
             return [run(tile, self.threads) for tile in tiles]
 
         def in_lane(tile: np.ndarray) -> Result:
@@ -61,9 +64,11 @@ class Lanes:
 class OnnxNetwork(Network):
     """Each tile is run by itself, so that its result does not depend on the others in a batch."""
 
-    def __init__(self, heads: Graph, backbone: Graph | None) -> None:
-        self._heads, self._backbone, self._lanes = heads, backbone, Lanes()
+    def __init__(self, heads: Graph, backbone: Graph | None, tile_pixels: int) -> None:
+        self._heads, self._backbone, self._lanes = heads, backbone, Lanes(tile_pixels)
         self.batch_slices = 2 * self._lanes.threads
+        for graph in filter(None, (heads, backbone)):  # so that one that cannot be run fails here
+            graph.load(self._lanes.threads)
 
     def look(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shaped = tiles.reshape(len(tiles), 1, -1, *tiles.shape[-2:])

@@ -117,19 +117,18 @@ class Grid:
             m[0] * rows + m[1] * columns + (at + 0.5) for m, at in zip(self.matrix, self.shift, strict=True)
         ]
 
+    def interpolate(self, image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """float32 values between an image's pixels, and beyond them its edge, at positions like `centres`."""
+        if self.is_aligned:
+            return _between_rows(np.ascontiguousarray(_between_rows(image.T, columns[0]).T), rows[:, 0])
+        from scipy import ndimage
+
+        return ndimage.map_coordinates(image, [rows, columns], order=1, mode="nearest")
+
     @cached_property
     def _axes(self) -> list[tuple[float, float]]:
         """The step and shift of rows, and of columns."""
         return list(zip(self.matrix.diagonal().tolist(), self.shift.tolist(), strict=True))
-
-
-def interpolate(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """float32 values between an image's pixels, and beyond them its edge. The positions broadcast."""
-    if rows.shape[1] > 1 or columns.shape[0] > 1:
-        from scipy import ndimage
-
-        return ndimage.map_coordinates(image, np.broadcast_arrays(rows, columns), order=1, mode="nearest")
-    return _between_rows(np.ascontiguousarray(_between_rows(image.T, columns[0]).T), rows[:, 0])
 
 
 def _between_rows(image: np.ndarray, positions: np.ndarray) -> np.ndarray:

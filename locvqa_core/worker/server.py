@@ -69,6 +69,7 @@ class Server:
         self._latest: Answered | None = None
 
     def handle(self, request: Message) -> None:
+        self._engine.rest()
         if request["op"] == "volume":
             self._voxels[request["key"]] = request["array"]
         elif request["op"] == "keep":
@@ -78,10 +79,16 @@ class Server:
                 self._channel.raise_if_cancelled(request["id"])
                 handlers = {"ask": self._send_answer, "glimpse": self._send_glimpse, "add": self._add}
                 handlers[request["op"]](request)
+                self._look_ahead()
             except Cancelled:
                 pass
             except Exception as error:
                 self._channel.send("error", id=request["id"], message=explain(error))
+
+    def _look_ahead(self) -> None:
+        """The next stroke of the brush is likely to be on a nearby slice."""
+        if self._latest and self._latest.answer.model and self._latest.answer.status != "declined":
+            self._engine.look_ahead(self._latest.region)
 
     def _keep(self, keys: list[int]) -> None:
         self._voxels = {key: voxels for key, voxels in self._voxels.items() if key in keys}

@@ -1,5 +1,7 @@
 """An engine whose network reads its glimpses off the image, so that tests can paint the evidence."""
 
+import threading
+
 import numpy as np
 
 import locvqa_core as lv
@@ -33,10 +35,11 @@ CARD = Card(
 
 
 class PaintReader(Network):
-    tiles_seen = 0
+    tiles_seen, lock = 0, threading.Lock()
 
     def look(self, tiles):
-        self.tiles_seen += len(tiles)
+        with self.lock:
+            self.tiles_seen += len(tiles)
         tiles_hu = tiles * 400 - 125
         logits = np.full((len(tiles), len(CONCEPTS), *tiles.shape[1:]), -20, np.float32)
         for paint_hu, (concept, logit) in PAINTS.items():
