@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
 from torch import Tensor
 
-from locvqa_core.files import digest, replacing
+from locvqa_core.files import digest, write_whole
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,22 @@ class ImageFeatures:
     recipe: object
     encode: Callable[[np.ndarray], Tensor]
 
-    def path(self, picture: np.ndarray) -> Path:
-        pixels = hashlib.sha256(np.ascontiguousarray(picture).data).hexdigest()
-        return self.folder / f"{digest(pixels, picture.shape, self.recipe)}.safetensors"
-
     def ensure(self, picture: np.ndarray) -> Path:
-        path = self.path(picture)
-        if not path.exists():
-            features = self.encode(picture).half().cpu().contiguous()
-            with replacing(path) as scratch:
-                save_file({"features": features}, scratch)
+        pixels = hashlib.sha256(np.ascontiguousarray(picture).data).hexdigest()
+        path = self.folder / f"{digest(pixels, picture.shape, self.recipe)}.safetensors"
+        if not _is_whole(path):
+            write_whole(path, save({"features": self.encode(picture).half().cpu().contiguous()}))
         return path
 
 
 def read_features(path: Path) -> Tensor:
     return load_file(path)["features"]
+
+
+def _is_whole(path: Path) -> bool:
+    """Opening checks the file's length, which copying a cache to another machine may have cut short."""
+    try:
+        with safe_open(path, "pt"):
+            return True
+    except (FileNotFoundError, SafetensorError):
+        return False

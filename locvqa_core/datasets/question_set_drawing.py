@@ -9,6 +9,7 @@ import numpy as np
 
 from locvqa_core.datasets.cases import Case
 from locvqa_core.datasets.question_sets import Record, draw_mask
+from locvqa_core.datasets.region_questions import LARGE_SIDES, box_sides
 from locvqa_core.errors import InputError
 from locvqa_core.models.localized.card import Shape
 from locvqa_core.models.localized.inputs import Coords, with_region_in_words
@@ -17,8 +18,6 @@ from locvqa_core.questions.wording import in_standard_words
 from locvqa_core.transforms.axial import Plane
 from locvqa_core.transforms.whole_image import as_picture
 
-SIDES = (0.15, 0.5)  # of the image's shorter side
-ASPECT = 0.2
 ATTEMPTS = 200
 
 
@@ -88,9 +87,11 @@ def _pairs(
 
 
 def _place(size: tuple[int, ...], shape: Shape, random: np.random.Generator) -> Coords:
-    side = random.uniform(*SIDES) * min(size)
-    aspect = 1 if shape == "ellipse" else random.uniform(1 - ASPECT, 1 + ASPECT)
-    height, width = max(1, round(side)), max(1, round(side * aspect))
+    """The protocol's large box, but by the image's shorter side, and clear of the far edges."""
+    if shape == "ellipse":
+        height = width = max(1, round(random.uniform(*LARGE_SIDES) * min(size)))
+    else:
+        height, width = box_sides(np.full(2, min(size)), *LARGE_SIDES, random).tolist()
     top, left = random.integers(np.maximum(1, np.subtract(size, (height, width)))).tolist()
     return (top, left), height, width
 

@@ -1,7 +1,6 @@
 """Grade and whole-image questions from IDRiD's grading part, which make its question set like DME-VQA."""
 
-import csv
-import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +12,17 @@ from scipy.sparse.csgraph import connected_components
 
 from locvqa_core.datasets.cases import Case
 from locvqa_core.datasets.question_set_drawing import Asked, Drawing, presence_question
+from locvqa_core.datasets.question_set_pictures import read_picture_scan
 from locvqa_core.datasets.question_sets import SPLITS, Record, Split
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest
-from locvqa_core.models.documents import read_limited
+from locvqa_core.io import sheets
 from locvqa_core.questions.query import Scope
 from locvqa_core.transforms.whole_image import as_picture
 
 GRADE_QUESTION = "what is the diabetic macular edema grade for this image?"
-GRADE_COLUMN = "Risk of macular edema"
+NAME, GRADE = "Image name", "Risk of macular edema"
+COLUMNS = {"imagename": NAME, "riskofmacularedema": GRADE}
 MOST_PIXELS = 448  # across: the originals have 4,288
 SAME_PHOTOGRAPH = 0.35  # correlation of fine detail: different eyes reach 0.23, and copies 0.8 or more
 PARTS: Mapping[Split, str] = {"train": "Training", "test": "Testing"}
@@ -47,8 +48,6 @@ def graded_questions(
     All copies of one count as one patient, who keeps the segmentation part's split.
     """
     graded = [each for split in PARTS for each in _read_grades(grading, split)]
-    if {each.split for each in graded} != set(PARTS):
-        raise InputError(f"A table of grades in {grading} is empty. Unpack IDRiD again.")
     segmented = [(case, split) for split in SPLITS for case in cases[split]]
     groups = same_photographs([case.image_path for case, _ in segmented] + [each.path for each in graded])
     homes = {group: (neutral[c.patient], split) for group, (c, split) in zip(groups, segmented, strict=False)}
@@ -86,21 +85,24 @@ def _own_split(group: int, same: list[_Graded], drawing: Drawing) -> Split:
 
 
 def _read_grades(grading: Path, split: Split) -> Iterator[_Graded]:
-    table = next(grading.glob(f"2. Groundtruths/*{PARTS[split]} Labels.csv"), None)
     images = {path.stem: path for path in grading.glob(f"1. Original Images/*{PARTS[split]} Set/*.jpg")}
-    if table is None:
-        raise InputError(f"{grading} has no table of {PARTS[split]} Labels. Unpack IDRiD again.")
-    for row in csv.DictReader(io.StringIO(read_limited(table).decode("utf-8-sig", "replace"), newline="")):
-        cells = {key.strip(): (value or "").strip() for key, value in row.items() if key}
-        if not any(cells.values()):
-            continue
-        name, grade = cells.get("Image name"), cells.get(GRADE_COLUMN)
-        if name not in images or grade not in ("0", "1", "2"):
-            raise InputError(
-                f"A row of {table} lacks an 'Image name' that is among the images, or a '{GRADE_COLUMN}' of "
-                "0, 1 or 2. Use the table as it was published, with commas between columns."
-            )
-        yield _Graded(images[name], grade, split)
+    tables = list(grading.glob(f"2. Groundtruths/[!.]*{PARTS[split]} Labels.csv"))
+    if len(tables) != 1:
+        raise InputError(
+            f"{grading} needs one table of {PARTS[split]} Labels, not {len(tables)}. Unpack IDRiD again."
+        )
+    table, lines = tables[0], sheets.read_lines(tables[0])
+    header = sheets.find_header(lines, COLUMNS, NAME)
+    if not header or GRADE not in header.columns or not (rows := sheets.records(table, lines, header)):
+        raise InputError(
+            f"{table} has no rows under the headings '{NAME}' and '{GRADE}'. Unpack IDRiD again."
+        )
+    for line, cells in rows:
+        if cells.get(NAME) not in images:
+            raise InputError(f"{table}, line {line}: '{NAME}' is none of the images. Correct or remove it.")
+        if not (grade := re.fullmatch(r"([012])([.,]0+)?", cells.get(GRADE, ""))):
+            raise InputError(f"{table}, line {line}: '{GRADE}' is not 0, 1 or 2. Correct or remove it.")
+        yield _Graded(images[cells[NAME]], grade[1], split)
 
 
 def _ask(graded: _Graded, patient: str) -> Asked:
@@ -127,9 +129,7 @@ def _ask(graded: _Graded, patient: str) -> Asked:
 
 
 def _picture(path: Path) -> np.ndarray:
-    from locvqa_core.io.scans import read_scan
-
-    scan = read_scan(path)
+    scan = read_picture_scan(path)
     picture = Image.fromarray(as_picture(scan, scan.slice(0)))
     picture.thumbnail((MOST_PIXELS, MOST_PIXELS), Image.Resampling.LANCZOS)
     return np.array(picture)

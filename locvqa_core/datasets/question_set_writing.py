@@ -1,6 +1,5 @@
 """Writing a question set from a segmentation set."""
 
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, count
@@ -40,34 +39,29 @@ def write_question_set(data: Path, out: Path, drawing: Drawing) -> None:
     """`out` must be new or empty. It appears whole or not at all."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose another --out.")
-    dataset = read_dataset(data).split(drawing.validation_share, drawing.seed)
+    if out.resolve() == Path.cwd().resolve():
+        raise InputError("--out cannot be the current folder, which would be replaced. Name a new one.")
+    dataset, grading = read_dataset(data), find_grading(data)
+    dataset = dataset.split(drawing.validation_share, drawing.seed)
     if drawing.window is None and dataset.modality == "CT":
         drawing = replace(drawing, window=SOFT_TISSUE_HU)
-    drawing = replace(drawing, shape=drawing.shape or ("ellipse" if find_grading(data) else "rectangle"))
+    drawing = replace(drawing, shape=drawing.shape or ("ellipse" if grading else "rectangle"))
     cases = dict(zip(SPLITS, (dataset.training, dataset.validation, dataset.test), strict=True))
     # Numbered in an order that says nothing of the names, which may identify people.
     patients = sorted({case.patient for each in cases.values() for case in each}, key=digest)
     neutral = {patient: f"p{number:04}" for number, patient in enumerate(patients, 1)}
-    grading = find_grading(data)
     graded = graded_questions(grading, cases, neutral, drawing) if grading else {}
     about = _about(dataset, drawing)
-    with replacing(out) as scratch:
-        try:
-            numbers = count(1)
-            for split in SPLITS:
-                scans = tqdm(cases[split], desc=f"Drawing {split} questions", unit="scan")
-                asked = (
-                    ask_about(case, neutral[case.patient], drawing, about.pictures.plane) for case in scans
-                )
-                _write_split(
-                    scratch, split, chain(chain.from_iterable(asked), graded.get(split, ())), drawing, numbers
-                )
-            (scratch / ABOUT).write_text(about.model_dump_json(indent=1), encoding="utf-8")
-            if out.exists():
-                out.rmdir()
-        except BaseException:
-            shutil.rmtree(scratch, ignore_errors=True)
-            raise
+    with replacing(out.resolve()) as scratch:
+        numbers = count(1)
+        for split in SPLITS:
+            scans = tqdm(cases[split], desc=f"Drawing {split} questions", unit="scan")
+            drawn = (ask_about(case, neutral[case.patient], drawing, about.pictures.plane) for case in scans)
+            asked = chain(chain.from_iterable(drawn), graded.get(split, ()))
+            _write_split(scratch, split, asked, drawing, numbers)
+        (scratch / ABOUT).write_text(about.model_dump_json(indent=1), encoding="utf-8")
+        if out.exists():
+            out.resolve().rmdir()
 
 
 def _write_split(

@@ -1,8 +1,9 @@
 """The layout of DME-VQA, RIS-VQA and INSEGCAT-VQA: images/{train,val,test} beside qa/*_qa.json."""
 
 import re
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,14 +12,16 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel, model_validator
 
+from locvqa_core.datasets.question_set_pictures import picture_in, read_picture_scan
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest, sha256_of
+from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import Source
 from locvqa_core.models.documents import read_json
 from locvqa_core.models.localized.card import Pictures, Shape
 from locvqa_core.questions.vocabulary import concept_name
-from locvqa_core.transforms.whole_image import as_picture
+from locvqa_core.transforms.whole_image import as_picture, covered_mask
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -65,7 +68,8 @@ class Record(BaseModel):
 
     @property
     def is_about_region(self) -> bool:
-        return self.question_type == "region"
+        """By its words too: under another type's name, a model would learn to ignore the region."""
+        return self.question_type.strip().lower() == "region" or "this region" in self.question.lower()
 
     @property
     def concept(self) -> str | None:
@@ -77,17 +81,21 @@ class Record(BaseModel):
         """bool, of `mask_size`."""
         return draw_mask(self.mask_coords, self.mask_size, self.mask_shape or "rectangle")
 
+    def region_on(self, scan: Scan, z: int = 0) -> Region:
+        """What the question is about, on the slice that its picture shows."""
+        mask = self.mask() if self.is_about_region else np.ones((1, 1), bool)
+        return Region.from_crop(scan, covered_mask(mask, scan.shape_zyx[1:])[None], (z, 0, 0))
+
 
 class About(BaseModel):
-    """about.json, which `locvqa make-questions` adds to the layout."""
+    """about.json, which `locvqa make-questions` adds to the layout. It goes into a model's card."""
 
     name: str = "questions"
     data: Source = Source()
     pictures: Pictures = Pictures()
 
 
-class _Records(RootModel[list[Record]]):
-    pass
+_Splits = Mapping[Split, list[Record]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +105,13 @@ class QuestionSet:
     folder: Path
     about: About
     splits: Mapping[Split, tuple[Record, ...]]
+    image_digests: Mapping[tuple[Split, str], str] = field(repr=False)
 
     def image_path(self, split: Split, record: Record) -> Path:
         return self.folder / "images" / split / record.image_name
 
     def scan(self, split: Split, record: Record) -> Scan:
-        from locvqa_core.io.scans import read_scan  # a run from cached features needs no reader
-
-        return read_scan(self.image_path(split, record))
+        return read_picture_scan(self.image_path(split, record))
 
     def picture(self, split: Split, record: Record) -> np.ndarray:
         """uint8 [row, column, 3]."""
@@ -115,23 +122,7 @@ class QuestionSet:
     def content(self) -> str:
         """The same wherever the files lie."""
         records = [[record.model_dump_json() for record in self.splits[split]] for split in SPLITS]
-        return digest(self.about.model_dump_json(), records, list(self._image_digests.values()))
-
-    def refuse_leaks(self) -> None:
-        """Where patients are stated, as in our own sets. The published sets are taken as they are."""
-        split_of: dict[str, Split] = {}
-        for split in SPLITS:
-            for record in self.splits[split]:
-                if record.patient and (first := split_of.setdefault(record.patient, split)) != split:
-                    raise InputError(
-                        f"The patient of {self.image_path(split, record)} is in both {first} and {split}. "
-                        "Keep each patient in one split."
-                    )
-
-    @cached_property
-    def _image_digests(self) -> dict[Path, str]:
-        paths = {self.image_path(split, record): None for split in SPLITS for record in self.splits[split]}
-        return {path: sha256_of(path) for path in paths}
+        return digest(self.about.model_dump_json(), records, list(self.image_digests.values()))
 
 
 def is_question_set(folder: Path) -> bool:
@@ -139,26 +130,17 @@ def is_question_set(folder: Path) -> bool:
 
 
 def read_question_set(folder: Path) -> QuestionSet:
-    splits = {split: _read_split(folder / "qa" / f"{split}_qa.json", split) for split in SPLITS}
-    # No published field names the shape. DME-VQA alone has ellipses, even for the whole image.
-    is_dme = any(
-        record.question_type in ("grade", "macula") or "ellipse" in record.question_alt
-        for records in splits.values()
-        for record in records
-        if record.mask_shape is None
-    )
-    shape = {"mask_shape": "ellipse" if is_dme else "rectangle"}
-    about = folder / ABOUT
-    questions = QuestionSet(
-        folder,
-        read_json(about, About, REMEDY) if about.is_file() else About(name=folder.resolve().name),
-        {s: tuple(r if r.mask_shape else r.model_copy(update=shape) for r in splits[s]) for s in SPLITS},
-    )
-    for path in {questions.image_path(split, record) for split in SPLITS for record in splits[split]}:
-        if not path.is_file():
-            raise InputError(f"{path} is missing. Restore it, or remove its questions.")
-    questions.refuse_leaks()
-    return questions
+    splits = _with_shapes({split: _read_split(_questions_path(folder, split), split) for split in SPLITS})
+    _refuse_shared_patients(folder, splits)
+    digests = {
+        (split, name): sha256_of(
+            picture_in(folder / "images" / split, name, str(_questions_path(folder, split)))
+        )
+        for split in SPLITS
+        for name in dict.fromkeys(record.image_name for record in splits[split])
+    }
+    about = read_json(folder / ABOUT, About, REMEDY) if (folder / ABOUT).is_file() else About()
+    return QuestionSet(folder, about, _without_copies(folder, splits, digests), digests)
 
 
 def draw_mask(coords: tuple[tuple[int, int], int, int], size: tuple[int, int], shape: Shape) -> np.ndarray:
@@ -171,12 +153,58 @@ def draw_mask(coords: tuple[tuple[int, int], int, int], size: tuple[int, int], s
     return np.array(canvas)
 
 
+def _questions_path(folder: Path, split: Split) -> Path:
+    return folder / "qa" / f"{split}_qa.json"
+
+
 def _read_split(path: Path, split: Split) -> list[Record]:
     if not path.is_file():
         if split == "test":
             return []
         raise InputError(f"{path} is missing. {REMEDY}")
-    records = read_json(path, _Records, REMEDY, MAX_BYTES).root
+    records = read_json(path, RootModel[list[Record]], REMEDY, MAX_BYTES).root
     if not records and split != "test":
         raise InputError(f"{path} holds no question. Training and validation both need some.")
     return records
+
+
+def _with_shapes(splits: _Splits) -> _Splits:
+    """No published field names the shape. DME-VQA alone has ellipses, even for the whole image."""
+    is_dme = any(
+        record.question_type in ("grade", "macula") or "ellipse" in record.question_alt
+        for records in splits.values()
+        for record in records
+        if record.mask_shape is None
+    )
+    shape = {"mask_shape": "ellipse" if is_dme else "rectangle"}
+    return {s: [r if r.mask_shape else r.model_copy(update=shape) for r in splits[s]] for s in SPLITS}
+
+
+def _refuse_shared_patients(folder: Path, splits: _Splits) -> None:
+    split_of: dict[str, Split] = {}
+    for split in SPLITS:
+        for number, record in enumerate(splits[split], 1):
+            patient = (record.patient or "").strip().casefold()
+            if patient and (first := split_of.setdefault(patient, split)) != split:
+                raise InputError(
+                    f"The patient of {_questions_path(folder, split)}, record {number}, is in both {first} "
+                    f"and {split}. Keep each patient in one split."
+                )
+
+
+def _without_copies(
+    folder: Path, splits: _Splits, digests: Mapping[tuple[Split, str], str]
+) -> dict[Split, tuple[Record, ...]]:
+    """The published sets name no patients. A file that is in several splits counts only in the last."""
+    home = {content: split for (split, _), content in digests.items()}
+    kept = {s: tuple(r for r in splits[s] if home[digests[s, r.image_name]] == s) for s in SPLITS}
+    for split in SPLITS:
+        if splits[split] and not kept[split]:
+            raise InputError(
+                f"Every {split} image in {folder} is in another split too. Give each split its own patients."
+            )
+        if copies := len(splits[split]) - len(kept[split]):
+            print(
+                f"{copies:,} {split} questions are left out: another split has their image.", file=sys.stderr
+            )
+    return kept

@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy import ndimage
 from locvqa_core.datasets.cases import Case
 from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.datasets.question_set_drawing import Drawing
-from locvqa_core.datasets.question_set_idrid import same_photographs
+from locvqa_core.datasets.question_set_idrid import _read_grades, same_photographs
 from locvqa_core.datasets.question_set_writing import write_question_set
 from locvqa_core.datasets.question_sets import SPLITS, draw_mask, read_question_set
 from locvqa_core.errors import InputError
@@ -20,6 +21,8 @@ from locvqa_core.models.localized.card import Method
 from locvqa_core.models.localized.inputs import split_words, words_for
 from tests.batch.studies import locvqa
 from tests.datasets.phantoms import SECRET, write_phantoms
+from tests.localized.miniatures import write_instruments
+from tests.open_questions.damage import damaged
 
 
 def contents(folder):
@@ -54,7 +57,8 @@ def test_a_rectangle_is_top_left_height_and_width(top, left, height, width):
     ("change", "cause"),
     [
         ({"image_name": "../train/0.png"}, "image_name"),
-        ({"image_name": "gone.png"}, "gone.png is missing"),
+        ({"image_name": "gone.png"}, "names the picture 'gone.png'"),
+        ({"image_name": "x" * 5000}, "names the picture"),
         ({"mask_coords": [[64, 0], 5, 5]}, "outside mask_size"),
         ({"mask_size": [100_000, 100_000]}, "mask_size"),
         ({"answer": None}, "answer"),
@@ -68,11 +72,59 @@ def test_a_faulty_record_is_refused_with_its_cause(instruments, tmp_path, change
         read_question_set(tmp_path / "set")
 
 
-def test_a_patient_in_two_splits_is_refused(instruments, tmp_path):
-    for path in (shutil.copytree(instruments, tmp_path / "set") / "qa").iterdir():
-        path.write_text(json.dumps([each | {"patient": "one"} for each in json.loads(path.read_bytes())]))
-    with pytest.raises(InputError, match="both train and val"):
+def test_a_patient_in_two_splits_is_refused_in_any_case_and_not_named(instruments, tmp_path):
+    folder = shutil.copytree(instruments, tmp_path / "set") / "qa"
+    for path, name in [(folder / "train_qa.json", "Doe "), (folder / "val_qa.json", "doe")]:
+        path.write_text(json.dumps([each | {"patient": name} for each in json.loads(path.read_bytes())]))
+    with pytest.raises(InputError, match="both train and val") as error:
         read_question_set(tmp_path / "set")
+    assert "doe" not in str(error.value).replace(str(tmp_path), "").lower()
+
+
+def test_a_copy_of_a_test_image_is_left_out_of_training_and_validation(instruments, tmp_path, capsys):
+    images = shutil.copytree(instruments, tmp_path / "set") / "images"
+    for split in ("train", "val"):
+        shutil.copy(images / "test" / "0.png", images / split / "3.png")
+    splits = read_question_set(tmp_path / "set").splits
+    assert [len(splits[split]) for split in SPLITS] == [4 * 23, 4 * 11, 4 * 4]
+    assert not any(record.image_name == "3.png" for record in splits["train"] + splits["val"])
+    assert "4 train questions are left out" in capsys.readouterr().err
+    shutil.copytree(images / "train", images / "val", dirs_exist_ok=True)
+    shutil.copytree(images / "val", images / "test", dirs_exist_ok=True)
+    shutil.copy(images.parent / "qa" / "val_qa.json", images.parent / "qa" / "test_qa.json")
+    with pytest.raises(InputError, match="Every val image"):
+        read_question_set(tmp_path / "set")
+
+
+def test_a_set_is_the_same_in_a_folder_with_spaces_and_accents(instruments, tmp_path):
+    moved = read_question_set(shutil.copytree(instruments, tmp_path / "données de Zoë"))
+    assert moved.content == read_question_set(instruments).content
+    assert moved.picture("val", moved.splits["val"][0]).shape == (64, 64, 3)
+
+
+@pytest.mark.parametrize("kind", ["inside", "Region ", "presence"])
+def test_a_question_about_this_region_keeps_its_region_whatever_its_type(instruments, kind):
+    questions = read_question_set(instruments)
+    record = questions.splits["val"][0].model_copy(update={"question_type": kind})
+    assert np.array_equal(record.region_on(questions.scan("val", record)).mask[0], record.mask())
+
+
+def test_a_one_pixel_region_survives_on_a_smaller_scan(instruments):
+    questions = read_question_set(instruments)
+    small = {"mask_coords": ((639, 0), 1, 1), "mask_size": (640, 640)}
+    record = questions.splits["val"][0].model_copy(update=small)
+    assert np.argwhere(record.region_on(questions.scan("val", record)).mask).tolist() == [[0, 63, 0]]
+
+
+@given(st.data())
+def test_a_damaged_file_of_questions_is_read_or_refused(small_set, data):
+    with damaged(small_set / "qa" / "val_qa.json", data), suppress(InputError):
+        assert all(each.mask().shape == each.mask_size for each in read_question_set(small_set).splits["val"])
+
+
+@pytest.fixture(scope="module")
+def small_set(tmp_path_factory):
+    return write_instruments(tmp_path_factory.mktemp("small") / "set", images=(1, 1, 1))
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +228,38 @@ def test_idrid_gives_a_set_like_dme_vqa_in_which_each_eye_keeps_one_split(tmp_pa
     assert sorted(r.answer for r in test if r.question_type == "grade") == ["0", "2", "2"]  # eyes 9, 5 and 8
     assert sorted(r.answer for r in test if r.question_type == "whole") == ["no", "yes", "yes"]
     assert {r.mask_shape for r in test if r.is_about_region} == {"ellipse"}
+
+
+@pytest.fixture(scope="module")
+def grade_table(tmp_path_factory):
+    return next(write_idrid(tmp_path_factory.mktemp("idrid")).rglob("*Testing Labels.csv"))
+
+
+def grades(table, text):
+    table.write_text(text, encoding="utf-8")
+    return [(each.path.stem, each.grade) for each in _read_grades(table.parents[1], "test")]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_the_grade_table_is_read_as_spreadsheets_save_it(grade_table, separator):
+    text = (
+        "\ufeffGrades\nIMAGE NAME|Retinopathy grade|risk of macular edema\nIDRiD_001|3|2\n\nIDRiD_000|1|0.0"
+    )
+    assert grades(grade_table, text.replace("|", separator)) == [("IDRiD_001", "2"), ("IDRiD_000", "0")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Image name,Retinopathy grade\nIDRiD_000,1", "under the headings"),
+        ("Image name,Risk of macular edema\n", "no rows"),
+        ("Image name,Risk of macular edema\nIDRiD_000,3", "line 2: 'Risk of macular edema' is not"),
+        ("Image name,Risk of macular edema\n../IDRiD_000,1", "line 2: 'Image name' is none"),
+    ],
+)
+def test_a_faulty_grade_table_is_refused_with_its_cause(grade_table, text, cause):
+    with pytest.raises(InputError, match=cause):
+        grades(grade_table, text)
 
 
 def test_the_known_copies_between_idrids_parts_are_found(shared_data):

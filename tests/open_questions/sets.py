@@ -24,9 +24,9 @@ def phantom(seed):
     return grey.clip(0, 255).astype(np.uint8), mask
 
 
-def save(path, pixels):
+def save(path, pixels, kind=None):
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, quality=95)
+    Image.fromarray(pixels).save(path, kind, quality=95)
 
 
 def write_slake(folder, counts=SLAKE_FILES):

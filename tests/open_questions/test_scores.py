@@ -24,8 +24,8 @@ from locvqa_core.evaluation.open_questions.scores import accuracy, bleu
     ],
 )
 def test_the_official_scores(prediction, reference, right, overlap):
-    assert accuracy(prediction, accepted_answers(reference)) == right
-    assert bleu(prediction, accepted_answers(reference)) == pytest.approx(overlap, abs=5e-5)
+    assert accuracy(prediction, accepted_answers(reference, "")) == right
+    assert bleu(prediction, accepted_answers(reference, "")) == pytest.approx(overlap, abs=5e-5)
 
 
 @given(st.text(max_size=40), st.text(max_size=40))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 
 from locvqa_core.datasets.open_questions.items import Item
@@ -11,13 +12,15 @@ from locvqa_core.datasets.open_questions.vqa_rad import read_vqa_rad
 from locvqa_core.errors import InputError
 
 DEPTH = 4  # of a set's question files below the folder
+MAX_ENTRIES = 200_000
+_PICTURES = ("imgs", "images", "image folder")
 
 
 def read_items(folder: Path) -> list[Item]:
     """From one set's folder, or from a folder of sets."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the folder of VQA-Med, VQA-RAD or SLAKE.")
-    files = _question_files(folder, DEPTH)
+    files = list({path.resolve(): path for path in _question_files(folder)}.values())  # once, despite links
     items = [item for read in (read_slake, read_vqa_med, read_vqa_rad) for item in read(files)]
     if not items:
         holds = (
@@ -37,13 +40,14 @@ def by_picture(items: Iterable[Item]) -> dict[Path, list[Item]]:
     return dict(grouped)
 
 
-def _question_files(folder: Path, depth: int) -> list[Path]:
-    files = []
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in (".txt", ".json"):
-            files.append(path)
-        elif (
-            depth > 1 and not path.name.lower().endswith(("imgs", "images", "image folder")) and path.is_dir()
-        ):
-            files += _question_files(path, depth - 1)
-    return files
+def _question_files(folder: Path) -> list[Path]:
+    files, folders, entries = [], [folder], 0
+    for _ in range(DEPTH):
+        paths = list(islice(chain.from_iterable(map(Path.iterdir, folders)), MAX_ENTRIES + 1 - entries))
+        if (entries := entries + len(paths)) > MAX_ENTRIES:
+            raise InputError(
+                f"{folder} holds over {MAX_ENTRIES:,} files beside its images. Name the sets' own folder."
+            )
+        files += [path for path in paths if path.suffix.lower() in (".txt", ".json") and path.is_file()]
+        folders = [path for path in paths if not path.name.lower().endswith(_PICTURES) and path.is_dir()]
+    return sorted(files)

@@ -1,12 +1,15 @@
 """GloVe's text format: a word, then its numbers, a line each."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from locvqa_core.errors import InputError
 
+MAX_LINE_CHARACTERS = 100_000
+MAX_VALUE = 1000  # the model keeps the vectors in half precision
 _REMEDY = "Use a file such as glove.6B.300d.txt, unpacked."
 
 
@@ -16,8 +19,10 @@ def read_glove(path: Path, words: Collection[str], size: int) -> dict[str, np.nd
     if not path.is_file():
         raise InputError(f"The word vectors {path} are not there. {_REMEDY}")
     try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS), ""), 1):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path}, line {number} is too long to be a word's vector. {_REMEDY}")
                 word = "".join(line.split(maxsplit=1)[:1])
                 if word and (number == 1 or word in wanted) and word not in vectors:
                     fields = line.split()[1:]
@@ -33,9 +38,9 @@ def read_glove(path: Path, words: Collection[str], size: int) -> dict[str, np.nd
 
 def _vector(fields: list[str], size: int, where: str) -> np.ndarray:
     try:
-        vector = np.array(fields, np.float32)
+        vector = np.array(fields, float)
     except ValueError:
-        vector = np.zeros(0, np.float32)
-    if len(vector) != size or not np.isfinite(vector).all():
+        vector = np.zeros(0)
+    if len(vector) != size or not (abs(vector) <= MAX_VALUE).all():
         raise InputError(f"{where} is not a word and {size} numbers. {_REMEDY}")
-    return vector
+    return vector.astype(np.float32)

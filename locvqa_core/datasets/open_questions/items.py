@@ -1,6 +1,7 @@
 """One question about one picture, whichever set it came from."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -8,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from locvqa_core.errors import InputError
-from locvqa_core.imaging.scan import Scan
-from locvqa_core.io.scans import read_scan
 from locvqa_core.questions.parser import MAX_CHARACTERS
 
+MAX_ANSWER_CHARACTERS = 2000
 _PLAIN_MARKS = str.maketrans("\u2010\u2013\u2014\u2018\u2019\u201c\u201d", "---''\"\"")
 
 
@@ -64,15 +64,8 @@ def checked_question(text: str, where: str) -> str:
     return question
 
 
-def picture_in(folder: Path, name: str, where: str) -> Path:
-    path = folder / name
-    if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
-        raise InputError(f"{where} names the picture '{name[:80]}', which is not in {folder}. Put it there.")
-    return path
-
-
-def read_picture_scan(path: Path) -> Scan:
-    scan = read_scan(path)
-    if scan.shape_zyx[0] != 1:
-        raise InputError(f"{path} has {scan.shape_zyx[0]} slices. Questions must be about single pictures.")
-    return scan
+def checked_answers(texts: Iterable[object], where: str) -> tuple[str, ...]:
+    answers = tuple(filter(None, map(tidy, texts)))
+    if sum(map(len, answers)) > MAX_ANSWER_CHARACTERS:
+        raise InputError(f"{where}: the answer has over {MAX_ANSWER_CHARACTERS:,} characters. Shorten it.")
+    return answers

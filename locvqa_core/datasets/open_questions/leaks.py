@@ -8,7 +8,8 @@ from PIL import Image
 from scipy import ndimage
 
 from locvqa_core.datasets.open_questions import vqa_rad
-from locvqa_core.datasets.open_questions.items import Item, Split, read_picture_scan
+from locvqa_core.datasets.open_questions.items import Item, Split
+from locvqa_core.datasets.question_set_pictures import read_picture_scan
 from locvqa_core.transforms.whole_image import as_picture
 
 THUMBNAIL_PIXELS = 48

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from locvqa_core.datasets.open_questions.items import Mark
-from locvqa_core.models.open_questions.wording import CONTENTS, NOTHING, presence_question, without_side
+from locvqa_core.models.open_questions.wording import CONTENTS, NOTHING, presence_question
+from locvqa_core.questions.vocabulary import without_side
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 Asked = tuple[str, str, str, Mark]  # question, answer, category, region

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from locvqa_core.datasets.open_questions.items import Item, Split, checked_question, picture_in, tidy
+from locvqa_core.datasets.open_questions.items import Item, Split, checked_answers, checked_question, tidy
+from locvqa_core.datasets.question_set_pictures import picture_in
 from locvqa_core.errors import InputError
 from locvqa_core.models.documents import read_limited
 
@@ -23,6 +24,7 @@ _FILES = {
         Split.TEST: r"(?=.*2020).*vqanswering.*test.questions\.txt",
     },
 }
+MAX_LINES = 200_000
 _CATEGORIES = ("modality", "plane", "organ", "abnormality")
 
 
@@ -44,6 +46,8 @@ def read_rows(path: Path, widths: tuple[int, ...], layout: str) -> list[Row]:
         lines = read_limited(path).decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(lines) > MAX_LINES:
+        raise InputError(f"{path} has over {MAX_LINES:,} lines. Check that it is the right file.")
     rows = [
         (f"{path}, line {number}", [part.strip() for part in line.split("|")])
         for number, line in enumerate(lines, 1)
@@ -57,8 +61,8 @@ def read_rows(path: Path, widths: tuple[int, ...], layout: str) -> list[Row]:
     return rows
 
 
-def accepted_answers(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(tidy, text.split("#"))))
+def accepted_answers(text: str, where: str) -> tuple[str, ...]:
+    return checked_answers(text.split("#"), where)
 
 
 def _read_split(source: str, split: Split, path: Path) -> Iterator[Item]:
@@ -78,7 +82,7 @@ def _read_split(source: str, split: Split, path: Path) -> Iterator[Item]:
             split,
             picture_in(folder, f"{image}.jpg", where),
             question,
-            accepted_answers(fields[1]) if fields[1:] else (),
+            accepted_answers(fields[1], where) if fields[1:] else (),
             stated or categories.get((image, tidy(question)), usual),
         )
 
@@ -90,7 +94,10 @@ def _with_references(rows: list[Row], folder: Path) -> list[Row]:
     )
     if path is None:
         return rows
-    answers = {image: answer for _, (image, answer) in read_rows(path, (2,), "image|answer")}
+    answers: dict[str, str] = {}
+    for where, (image, answer) in read_rows(path, (2,), "image|answer"):
+        if answers.setdefault(image, answer) != answer:
+            raise InputError(f"{where} gives an image a second answer. Join accepted answers with '#'.")
     if missing := next((where for where, (image, _) in rows if image not in answers), None):
         raise InputError(f"{missing} has no answer in {path}. Add it, or remove the question.")
     return [(where, [image, question, answers[image]]) for where, (image, question) in rows]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, RootModel
 
-from locvqa_core.datasets.open_questions.items import Item, Split, checked_question, picture_in, tidy
+from locvqa_core.datasets.open_questions.items import Item, Split, checked_answers, checked_question, tidy
+from locvqa_core.datasets.question_set_pictures import picture_in
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest
 from locvqa_core.models.documents import read_json
@@ -45,18 +46,19 @@ def read_vqa_rad(files: list[Path]) -> Iterator[Item]:
             raise InputError(f"{path} needs the folder '{folder.name}' beside it. Put the pictures there.")
         for number, record in enumerate(records, 1):
             where = f"{path}, record {number}"
+            picture = picture_in(folder, record.image_name, where)
             kind = tidy(record.question_type).split(",")[0]
             yield Item(
                 NAME,
-                _split(record),
-                picture_in(folder, record.image_name, where),
+                _split(record, picture),
+                picture,
                 checked_question(record.question, where),
-                tuple(filter(None, [tidy(record.answer)])),
+                checked_answers([record.answer], where),
                 _CATEGORIES.get(kind, kind),
             )
 
 
-def _split(record: _Record) -> Split:
+def _split(record: _Record, picture: Path) -> Split:
     if tidy(record.phrase_type).startswith("test"):
         return Split.TEST
-    return Split.TRAINING if int(digest(record.image_name), 16) % VALIDATION_ONE_IN else Split.VALIDATION
+    return Split.TRAINING if int(digest(picture.name), 16) % VALIDATION_ONE_IN else Split.VALIDATION

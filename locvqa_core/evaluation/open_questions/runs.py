@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import fmean
 
-from locvqa_core.datasets.open_questions.items import tidy
+from locvqa_core.datasets.open_questions.items import checked_answers
 from locvqa_core.datasets.open_questions.vqa_med import accepted_answers, read_rows
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.open_questions.scores import accuracy, bleu
@@ -27,7 +27,8 @@ def score_run(run: Path, reference: Path) -> dict[str, float]:
     if len(said) != len(known):
         raise InputError(f"{run} has {len(said):,} answers for {len(known):,} questions. Give one for each.")
     pairs = [
-        (tidy(a[1]), accepted_answers(b[-1]) or ("",)) for (_, a), (_, b) in zip(said, known, strict=True)
+        ("".join(checked_answers([answer], where)), accepted_answers(fields[-1], there) or ("",))
+        for (where, (_, answer)), (there, fields) in zip(said, known, strict=True)
     ]
     return {
         "questions": len(pairs),

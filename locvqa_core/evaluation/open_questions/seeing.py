@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from locvqa_core.datasets.image_features import ImageFeatures
-from locvqa_core.datasets.open_questions.items import Item, read_picture_scan
+from locvqa_core.datasets.open_questions.items import Item
+from locvqa_core.datasets.question_set_pictures import read_picture_scan
 from locvqa_core.models.open_questions.card import Faithful, Improved
 from locvqa_core.models.open_questions.focus import Focus
 from locvqa_core.models.open_questions.frozen import PictureEncoder, feature_recipe
