@@ -1,4 +1,4 @@
-"""A whole slice as the RGB picture that the papers' models take, and a region on their grid of cells."""
+"""A whole slice as the picture that the papers' models take, and a region on their grid of cells."""
 
 import numpy as np
 from PIL import Image
@@ -6,6 +6,7 @@ from PIL import Image
 from locvqa_core.imaging.scan import Scan
 
 BRIGHT_PERCENTILE = 99.5
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def as_picture(scan: Scan, values: np.ndarray, window: tuple[float, float] | None = None) -> np.ndarray:
@@ -22,6 +23,12 @@ def as_picture(scan: Scan, values: np.ndarray, window: tuple[float, float] | Non
 def resized(picture: np.ndarray, pixels: int) -> np.ndarray:
     """Stretched to a square, so that no part of the image is cut off."""
     return np.array(Image.fromarray(picture).resize((pixels, pixels), Image.Resampling.BILINEAR))
+
+
+def standardised(picture: np.ndarray) -> np.ndarray:
+    """As the backbones take it: float32 [1, 3, row, column], by ImageNet's mean and spread."""
+    mean, spread = np.array([IMAGENET_MEAN, IMAGENET_STD], np.float32)
+    return ((picture.astype(np.float32) / 255 - mean) / spread)[None].transpose(0, 3, 1, 2)
 
 
 def covered_cells(mask: np.ndarray, cells: int) -> np.ndarray:

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -49,9 +52,8 @@ def dme_engine(dme_model):
 
 @pytest.mark.parametrize("method", list(Method))
 def test_the_engine_gives_the_answers_that_training_scored(resnet, tmp_path, method, monkeypatch):
-    monkeypatch.setattr(
-        "locvqa_core.models.device._product_seconds", lambda dtype: -dtype.itemsize
-    )  # float32
+    # Training then takes float32.
+    monkeypatch.setattr("locvqa_core.models.device._product_seconds", lambda dtype: -dtype.itemsize)
     data = write_instruments(tmp_path / "data", images=(3, 2, 1))
     run(data, tmp_path / "model", recipe(resnet, method, epochs=3, flips=False))
     model, questions = open_model(tmp_path / "model"), read_question_set(data)
@@ -69,11 +71,8 @@ def test_it_answers_in_other_words_too_and_shows_both_glimpses(instruments_engin
     scan = picture([1, 2])
     yes = instruments_engine.ask(scan, quarter(scan, 1), "any bipolar forceps here?")
     no = instruments_engine.ask(scan, quarter(scan, 0), FORCEPS)
-    assert (yes.text, no.text, no.status) == (
-        "yes",
-        "no",
-        "answered",
-    ) and no.probability < 0.4 < 0.6 < yes.probability
+    assert (yes.text, no.text, no.status) == ("yes", "no", "answered")
+    assert no.probability < 0.4 < 0.6 < yes.probability
     assert yes.understood_as == FORCEPS
     assert yes.glimpses.names == ("glimpse 1", "glimpse 2")
     assert yes.glimpses[1].shape == (1, 64, 64) and 0.9 < yes.glimpses[1].max() <= 1
@@ -93,6 +92,44 @@ def test_a_yes_is_decisive_only_if_the_model_also_finds_the_object_in_the_image(
 def test_a_region_of_an_untrained_size_is_unsure(instruments_engine):
     scan = picture([1, 2])
     assert "regions of 17.8%" in instruments_engine.ask(scan, quarter(scan, 0, side=1), FORCEPS).reason
+
+
+@pytest.mark.parametrize(("modality", "is_picture"), [(None, False), ("XC", True)])
+def test_an_image_of_another_sort_than_in_training_is_unsure(instruments_model, modality, is_picture):
+    engine = confident(instruments_model, pictures=Pictures(modality=modality))
+    other, same = (
+        engine.ask(scan, quarter(scan, 0), FORCEPS)
+        for scan in (replace(picture([1, 2]), is_picture=each) for each in (is_picture, not is_picture))
+    )
+    assert same.status == "answered" and "another sort" in other.reason
+
+
+def test_a_side_is_unsure_where_no_image_stated_its_orientation(instruments_model):
+    known = open_model(instruments_model).card.questions[0]
+    sided = known.model_copy(update={"text": f"is there left {RIS[0]} in this region?", "concept": None})
+    scan = picture([1, 2])
+    answer = confident(instruments_model, questions=(sided,)).ask(scan, quarter(scan, 0), sided.text)
+    assert answer.status == "unsure" and "Left and right" in answer.reason
+
+
+def test_foreign_volumes_are_declined_without_encoding_every_slice(instruments_model):
+    engine, calls = confident(instruments_model, pictures=Pictures(from_volumes=True)), []
+    noise = np.random.default_rng(0).integers(256, size=(8, 64, 64, 3), dtype=np.uint8)
+    answer = engine.ask(lv.Scan.from_array(noise, np.eye(4)), None, FORCEPS, lambda *done: calls.append(done))
+    assert "unlike" in answer.reason and len(calls) == 5
+    coronal = lv.Scan.from_array(picture([1, 2]).array, np.eye(4)[[0, 2, 1, 3]])
+    assert "too thin" in engine.ask(coronal, None, FORCEPS).reason
+
+
+def test_measuring_with_either_papers_model_loads_no_torch(instruments_model):
+    program = (
+        "import sys, numpy, locvqa_core as lv\n"
+        "scan = lv.Scan.from_array(numpy.ones((1, 4, 4)), numpy.eye(4))\n"
+        "print([lv.load(m).ask(scan, None, 'What is the mean?').value for m in sys.argv[1:]])\n"
+        "print('torch' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program, instruments_model, "open-questions"]
+    assert subprocess.check_output(command, text=True).splitlines() == ["[1.0, 1.0]", "False"]
 
 
 def test_the_grade_is_of_the_whole_image_whatever_is_drawn(dme_engine):

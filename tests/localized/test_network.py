@@ -1,6 +1,5 @@
 import copy
 import math
-from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -11,8 +10,9 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 from locvqa_core.errors import InputError
+from locvqa_core.models.byte_dropout import ByteDropout
 from locvqa_core.models.card import Source
-from locvqa_core.models.localized.attention import ByteDropout, LocalizedAttention
+from locvqa_core.models.localized.attention import LocalizedAttention
 from locvqa_core.models.localized.card import (
     Architecture,
     KnownQuestion,
@@ -26,7 +26,7 @@ from locvqa_core.models.localized.inputs import cells_for, picture_for, words_fo
 from locvqa_core.models.localized.network import Batch, LocalizedNetwork
 from locvqa_core.models.localized.prefixes import last_cell_states
 from locvqa_core.models.localized.resnet import ResNetEncoder
-from locvqa_core.models.pretrained import find_pretrained
+from locvqa_core.models.pretrained import FOLDER_VARIABLE, find_pretrained
 from locvqa_core.transforms.whole_image import covered_mask
 
 SMALL = Architecture(word_size=4, question_size=6, attention_size=5, classifier_size=64)
@@ -101,6 +101,14 @@ def test_the_classifier_gets_equation_3_summed_over_cells_beside_the_question():
                 glimpses[glimpse, cell] * batch.features[image, cell] * batch.masks[image, k, cell]
             )
         assert torch.allclose(logits, network.classifier(torch.cat([attended.ravel(), question])), atol=1e-5)
+
+
+def test_looking_gives_the_batchs_logits_and_the_glimpses_before_the_mask():
+    network, batch = network_of(), one_question(torch.randn(4, 512), [True, False, True, False])
+    question = network.read(batch.tokens[0])[0]
+    logits, glimpses = network.look(batch.features[0], question, batch.masks[0, 0])
+    assert torch.allclose(logits, network(batch)[0], atol=1e-6)
+    assert torch.allclose(glimpses, equation_2(network.attention, batch.features[0], question), atol=1e-5)
 
 
 def test_the_default_sizes_are_the_papers():
@@ -212,10 +220,7 @@ def test_the_encoder_gives_torchvisions_features_at_unit_length(resnet):
     assert torch.allclose(found, expected / expected.norm(dim=1, keepdim=True), atol=1e-4)
 
 
-def test_without_resnet152s_weights_the_error_names_the_resnet50_config(monkeypatch):
-    def offline(*arguments, **options):
-        raise URLError("no network")
-
-    monkeypatch.setattr("torchvision.models._api.load_state_dict_from_url", offline)
+def test_without_resnet152s_weights_the_error_names_the_resnet50_config(monkeypatch, tmp_path):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     with pytest.raises(InputError, match=r"resnet152-f82ba261\.pth.*localized_attention_resnet50\.yaml"):
         ResNetEncoder(ResNet(), "cpu")

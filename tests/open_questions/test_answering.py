@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import locvqa_core as lv
+from locvqa_core.engine.open_questions.regions import PresenceCheck
+from locvqa_core.models.folder import read_card
 from locvqa_core.models.open_questions.focus import TRAITS, Focus
-from locvqa_core.models.open_questions.wording import CONTENTS, question_key
+from locvqa_core.models.open_questions.wording import CONTENTS, presence_question, question_key
 from tests.open_questions.sets import DISEASE, LUNG_COLOUR, MODALITY, phantom
 
 CT, MRI = 900, 901
@@ -45,9 +47,24 @@ def test_the_region_decides_what_is_named_in_any_wording(toy):
     assert "needs a region" in toy.ask(scan, None, CONTENTS).reason
 
 
-def test_a_diagnosis_is_unsure_and_says_how_rarely_it_is_right(toy, open_run):
-    from locvqa_core.models.folder import read_card
+@pytest.mark.parametrize(
+    ("name", "text", "coverage", "doubt"),
+    [
+        ("liver", "no", [0, 0, 1], None),
+        ("liver", "no", [0, 0.01, 1], "small part"),  # liver cancer is in the liver
+        ("kidney", "no", [1, 1, 1], "nowhere"),
+        ("liver", "yes", [1, 0, 0], None),
+        ("liver", "yes", [0.1, 0, 1], "beside"),
+        ("lung", "no", [0, 0, 1], "could not check"),
+    ],
+)
+def test_yes_and_no_about_a_region_need_the_cells_labels_to_agree(name, text, coverage, doubt):
+    check, labels = PresenceCheck(["liver", "liver cancer", "left kidney"]), np.diag([0.9, 0.1, 0.01])
+    found = check.doubt(presence_question(name), text, labels, np.array(coverage))
+    assert doubt in found if doubt else found is None
 
+
+def test_a_diagnosis_is_unsure_and_says_how_rarely_it_is_right(toy, open_run):
     answer, record = toy.ask(picture(CT), None, DISEASE), read_card(open_run / "model").topics["diagnosis"]
     assert answer.status == "unsure" and f"right in {record.right / 40:.0%} of 40" in answer.reason
 

@@ -4,6 +4,8 @@ from sklearn.datasets import load_sample_image
 
 import locvqa_core as lv
 from locvqa_core.models.folder import BUNDLED, automatic_names
+from locvqa_core.transforms.axial import AxialView
+from locvqa_core.transforms.whole_image import as_picture
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +26,19 @@ def test_it_reads_a_real_ct_and_does_not_vouch_for_a_diagnosis(bundled, demo_pat
     assert bundled.ask(scan, box, "Is there liver?").understood_as == "Is there liver in this region?"
     answer = bundled.ask(scan, None, "What abnormality is seen in the image?")
     assert answer.status == "unsure" and answer.reason.startswith("Do not rely on this model for a diagnosis")
+
+
+def test_it_is_never_sure_that_a_large_region_lacks_a_small_organ_that_it_holds(bundled, demo_path):
+    ct = lv.read_scan(demo_path)
+    picture = as_picture(ct, AxialView.of(ct).slice(0), (-160, 240))
+    scan = lv.Scan.from_array(picture[None, ..., 0], is_picture=True)
+    question = "Is there spinal cord in this region?"
+    holding, beside = (
+        bundled.ask(scan, lv.Region.from_box(scan, corner, opposite), question)
+        for corner, opposite in [((100, 130, 0), (400, 360, 0)), ((100, 180, 0), (150, 230, 0))]
+    )
+    assert (holding.text, holding.status) == ("no", "unsure") and "small part" in holding.reason
+    assert (beside.text, beside.status) == ("no", "answered")
 
 
 @pytest.mark.parametrize("is_colour", [True, False])

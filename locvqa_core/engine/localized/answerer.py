@@ -19,7 +19,6 @@ from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import KnownQuestion, LocalizedCard
 from locvqa_core.models.localized.consent import require_consent
 from locvqa_core.questions.query import Query
-from locvqa_core.transforms.appearance import may_be_hounsfield
 from locvqa_core.transforms.axial import AxialView
 
 if TYPE_CHECKING:
@@ -67,7 +66,8 @@ class LocalizedAnswerer:
             raise Declined("The model answers this about one image at a time. Draw a region on one slice.")
         looks = self._look(masks, known, progress)
         index = max(looks, key=lambda index: looks[index].yes)
-        look, doubt = looks[index], query.caveat or self._doubt(masks, known, looks, index)
+        look = looks[index]
+        doubt = query.caveat or self._image_doubt(view, query) or self._doubt(masks, known, looks, index)
         maps = (
             cell_glimpse(f"glimpse {g + 1}", masks, {i: each.glimpses[g] for i, each in looks.items()}, index)
             for g in range(len(look.glimpses))
@@ -90,33 +90,44 @@ class LocalizedAnswerer:
             raise scope.declined(f"This image is {scan.modality}", self.card)
         if self.card.is_colour and not scan.is_colour:
             raise scope.declined("This image is not in colour", self.card)
+        if min(view.shape[1:]) < self.card.backbone.cells:
+            raise scope.declined(f"This image is too thin to give {pictures.plane} slices", self.card)
+
+    def _image_doubt(self, view: AxialView, query: Query) -> str | None:
+        scan, pictures = view.scan, self.card.pictures
+        if pictures.from_volumes:
+            if scan.is_picture or scan.affine is None:
+                return "The model learned from scans, so this image's window and orientation were assumed."
+            return None
+        # Only training images with measured values, such as radiographs, state a modality.
+        if view.shape[0] > 1 or scan.is_picture == bool(pictures.modality):
+            return (
+                "The model learned from single images of another sort, so window and orientation may differ."
+            )
+        if query.names_side:
+            return "Left and right were assumed to lie as in the training images, which did not state them."
+        return None
 
     def _look(self, masks: SliceMasks, known: KnownQuestion, progress: Progress | None) -> dict[int, "Look"]:
         """Only the slices that are like the training images."""
-        view, looks = masks.view, {}
-        needs_hounsfield = self.card.pictures.modality == "CT" and not view.scan.is_picture
+        view, looks, count = masks.view, {}, len(masks.patches)
         for done, index in enumerate(masks.patches):
             if progress:
-                progress(done, len(masks.patches))
-            if needs_hounsfield and not may_be_hounsfield(view.slice(index)):
-                continue
-            if self.looker.is_familiar(view, index):
-                mask = masks.mask(index) if known.is_about_region else _whole_mask(view, known)
-                looks[index] = self.looker.look(view, index, mask, known)
+                progress(done, count)
+            mask = masks.mask(index) if known.is_about_region else _whole_mask(view, known)
+            if look := self.looker.look(view, index, mask, known):
+                looks[index] = look
+            elif len(looks) + count - done - 1 < MIN_FAMILIAR_SLICES * count:
+                cause = "This part of the image is unlike the model's training images"
+                raise scope.declined(cause, self.card)
         if progress:
-            progress(len(masks.patches), len(masks.patches))
-        if len(looks) < MIN_FAMILIAR_SLICES * len(masks.patches):
-            raise scope.declined("This part of the image is unlike the model's training images", self.card)
+            progress(count, count)
         return looks
 
     def _doubt(
         self, masks: SliceMasks, known: KnownQuestion, looks: dict[int, "Look"], index: int
     ) -> str | None:
         view, look = masks.view, looks[index]
-        if self.card.pictures.from_volumes and (view.scan.is_picture or view.scan.affine is None):
-            return "The model learned from scans, so this image's window and orientation were assumed."
-        if not self.card.pictures.from_volumes and view.shape[0] > 1:
-            return "The model learned from single pictures, so this scan's window and orientation may differ."
         if look.confidence <= known.decisive:
             return "On validation images, answers this certain were not right often enough."
         # A "yes" rests on one slice, a "no" on all.
@@ -138,9 +149,8 @@ class LocalizedAnswerer:
 
     def _is_in_image(self, view: AxialView, index: int, known: KnownQuestion) -> bool:
         whole = self.understanding.for_whole_image(known)
-        return bool(
-            whole and self.looker.look(view, index, _whole_mask(view, whole), whole).yes > whole.decisive
-        )
+        look = whole and self.looker.look(view, index, _whole_mask(view, whole), whole)
+        return bool(whole and look and look.yes > whole.decisive)
 
 
 def _whole_mask(view: AxialView, known: KnownQuestion) -> np.ndarray:
@@ -150,9 +160,9 @@ def _whole_mask(view: AxialView, known: KnownQuestion) -> np.ndarray:
 
 def _detail(known: KnownQuestion, looks: dict[int, "Look"]) -> str | None:
     answers = [look.answer for look in looks.values()]
-    sentences = [f'Asked slice by slice: "yes" on {answers.count("yes")} of {len(answers)}.'] * (
-        len(answers) > 1
-    )
+    sentences = []
+    if len(answers) > 1:
+        sentences.append(f'Asked slice by slice: "yes" on {answers.count("yes")} of {len(answers)}.')
     if known.concept and "yes" in answers:
         sentences.append("Finding a structure does not mean that it is normal.")
     return " ".join(sentences) or None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from locvqa_core.engine import scope
 from locvqa_core.engine.answer import Answer, Status
 from locvqa_core.engine.glimpses import Glimpses
 from locvqa_core.engine.learned import SliceCache, SliceMasks, cell_glimpse
+from locvqa_core.engine.open_questions.regions import PresenceCheck
 from locvqa_core.engine.open_questions.understanding import Understanding
 from locvqa_core.engine.open_questions.verdicts import Verdict, judge
 from locvqa_core.engine.slices import Progress
@@ -49,6 +50,7 @@ class OpenAnswerer:
         self.model, self.card, self._device_name = model, model.card, device_name
         self.understanding = Understanding(self.card)
         self.parser = self.understanding.parser
+        self._presence = PresenceCheck(self.card.structures)
         self._looks: SliceCache[tuple[np.ndarray, Look]] = SliceCache(CACHED_SLICES)
 
     @cached_property
@@ -111,31 +113,30 @@ class OpenAnswerer:
     def _read_slices(
         self, masks: SliceMasks, question: str, progress: Progress | None
     ) -> dict[int, _Reading]:
-        from locvqa_core.models.open_questions.batch import Asked
-
         readings, indices = {}, _sample(masks)
         for done, index in enumerate(indices):
             if progress:
                 progress(done, len(indices))
             picture, look = self._look(masks.view, index)
             if look.distance <= self.card.max_distance:
-                is_local = is_about_region(question)
-                focus = Focus.of(picture, masks.mask(index), self.card.design.side) if is_local else None
-                [said] = self.network.predict([Asked(look.sight, question, focus)])
-                verdict = judge(
-                    self.card,
-                    question,
-                    said.text,
-                    said.score,
-                    look.fits.get(question_key(question)),
-                    look.distance,
-                )
-                readings[index] = _Reading(said.text, verdict, said.glimpses)
+                readings[index] = self._read(picture, look, masks.mask(index), question)
         if progress:
             progress(len(indices), len(indices))
         if 2 * len(readings) < len(indices):
             raise scope.declined("This image is unlike the model's training images", self.card)
         return readings
+
+    def _read(self, picture: np.ndarray, look: "Look", mask: np.ndarray, question: str) -> _Reading:
+        from locvqa_core.models.open_questions.batch import Asked
+
+        focus = Focus.of(picture, mask, self.card.design.side) if is_about_region(question) else None
+        [said] = self.network.predict([Asked(look.sight, question, focus)])
+        fit = look.fits.get(question_key(question))
+        verdict = judge(self.card, question, said.text, said.score, fit, look.distance)
+        if focus and not verdict.doubt:
+            doubt = self._presence.doubt(question, said.text, said.structures, focus.coverage)
+            verdict = replace(verdict, doubt=doubt)
+        return _Reading(said.text, verdict, said.glimpses)
 
     def _look(self, view: AxialView, index: int) -> tuple[np.ndarray, "Look"]:
         def look() -> tuple[np.ndarray, "Look"]:

@@ -13,11 +13,11 @@ from locvqa_core.models.open_questions.wording import (
     negations,
     presence_question,
     question_key,
-    without_side,
 )
 from locvqa_core.questions.advice import quoted
 from locvqa_core.questions.parser import Parser
 from locvqa_core.questions.query import Intent, Query, Scope, Target
+from locvqa_core.questions.vocabulary import without_side
 
 
 class Understanding:

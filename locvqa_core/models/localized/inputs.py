@@ -8,10 +8,9 @@ from scipy import ndimage
 
 from locvqa_core.imaging.region import bounding_box
 from locvqa_core.models.localized.card import Method, Shape, Wording
-from locvqa_core.transforms.whole_image import covered_cells, resized
+from locvqa_core.transforms.whole_image import IMAGENET_MEAN, covered_cells, resized
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
 RED = (255, 0, 0)
 OUTLINE_PIXELS = 2  # on each side of the boundary
 Coords = tuple[tuple[int, int], int, int]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from locvqa_core.errors import InputError
-from locvqa_core.models.localized.attention import ByteDropout, LocalizedAttention
+from locvqa_core.models.byte_dropout import ByteDropout
+from locvqa_core.models.localized.attention import LocalizedAttention
 from locvqa_core.models.localized.card import LocalizedCard
 from locvqa_core.models.localized.inputs import FIRST_WORD, PADDING
 from locvqa_core.models.localized.prefixes import last_cell_states
@@ -46,19 +47,28 @@ class LocalizedNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """float32 [questions asked, answers]. Of two answers, the first has the logit 0."""
-        questions = self._embed(batch)
+        states = self.read(batch.tokens[batch.asked])
+        questions = states.new_zeros(*batch.asked.shape, states.shape[1]).index_put((batch.asked,), states)
         weights = self.attention(batch.features, questions, batch.masks)
         attended = (weights.flatten(1, 2) @ batch.features).view(*batch.asked.shape, -1)  # equation 3, summed
-        logits = self.classifier(torch.cat([attended[batch.asked], questions[batch.asked]], dim=1)).float()
+        return self._classify(attended[batch.asked], questions[batch.asked])
+
+    def read(self, tokens: Tensor) -> Tensor:
+        """[n, length] -> [n, question size]"""
+        return last_cell_states(self.lstm, self.words, tokens)
+
+    def look(self, features: Tensor, question: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """One question's logits, and where it looks before the region is applied: [glimpses, cells].
+
+        features [cells, channels], question [size] as read, mask [cells]
+        """
+        masks = torch.stack([mask, torch.ones_like(mask)])
+        masked, whole = self.attention(features[None], question.expand(1, 2, -1), masks[None])[0]
+        return self._classify((masked @ features).view(1, -1), question[None])[0], whole
+
+    def _classify(self, attended: Tensor, questions: Tensor) -> Tensor:
+        logits = self.classifier(torch.cat([attended, questions], dim=1)).float()
         return nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
-
-    def glimpses(self, batch: Batch) -> Tensor:
-        """Where it looks before the region is applied: [questions asked, glimpses, cells]."""
-        return self.attention(batch.features, self._embed(batch), torch.ones_like(batch.masks))[batch.asked]
-
-    def _embed(self, batch: Batch) -> Tensor:
-        cells = last_cell_states(self.lstm, self.words, batch.tokens[batch.asked])
-        return cells.new_zeros(*batch.asked.shape, cells.shape[1]).index_put((batch.asked,), cells)
 
 
 def attention_class(name: str | None) -> type[LocalizedAttention]:

@@ -11,10 +11,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from locvqa_core.errors import InputError
 from locvqa_core.models.localized.card import ResNet
-from locvqa_core.models.localized.inputs import IMAGENET_MEAN
-from locvqa_core.models.pretrained import find_pretrained
-
-IMAGENET_STD = (0.229, 0.224, 0.225)
+from locvqa_core.models.pretrained import Pretrained, find_pretrained
+from locvqa_core.transforms.whole_image import standardised
 
 
 class ResNetEncoder:
@@ -33,8 +31,7 @@ class ResNetEncoder:
     @torch.no_grad()
     def __call__(self, picture: np.ndarray) -> Tensor:
         """uint8 [pixels, pixels, 3] -> float32 [cells, channels], each cell of length 1."""
-        image = (torch.tensor(picture) / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_STD)
-        features = self._layers(image[None].permute(0, 3, 1, 2).to(self._device, self._dtype))
+        features = self._layers(torch.from_numpy(standardised(picture)).to(self._device, self._dtype))
         return nn.functional.normalize(features[0].flatten(1).T.float(), dim=1, eps=1e-8)
 
 
@@ -51,14 +48,11 @@ def _fold_batch_norms(resnet: nn.Module) -> None:
 def _weights(backbone: ResNet) -> dict[str, Tensor]:
     if hub := backbone.weights:
         return load_file(find_pretrained(hub.repository, hub.revision, hub.sha256))
-    choices = torchvision.models.get_model_weights(backbone.name).__members__
-    # By version, since DEFAULT may move on while a trained model must not.
-    weights = choices.get("IMAGENET1K_V2") or choices["IMAGENET1K_V1"]
     try:
-        return dict(weights.get_state_dict(check_hash=True, weights_only=True))
-    except (OSError, RuntimeError) as error:
+        path = Pretrained.of_torchvision(backbone.name).find()
+    except InputError as error:
         raise InputError(
-            f"The weights of {backbone.name} could not be downloaded ({type(error).__name__}). Connect once, "
-            f"or copy {weights.url} into {torch.hub.get_dir()}/checkpoints. To train without them, use "
-            "localized_attention_resnet50.yaml, whose weights come from Hugging Face."
+            f"{error} To train without them, use localized_attention_resnet50.yaml, whose weights come from "
+            "Hugging Face."
         ) from error
+    return torch.load(path, map_location="cpu", weights_only=True)

@@ -33,11 +33,15 @@ class Asked:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`score` is the probability before calibration; `glimpses` is [2, side, side]."""
+    """`score` is the probability before calibration; `glimpses` is [2, side, side].
+
+    `structures` is [cells, the card's structures]: each one's probability, from a network that labels cells.
+    """
 
     text: str
     score: float
     glimpses: np.ndarray
+    structures: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

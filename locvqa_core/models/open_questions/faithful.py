@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from locvqa_core.models.localized.attention import ByteDropout
+from locvqa_core.models.byte_dropout import ByteDropout
 from locvqa_core.models.open_questions.batch import Batch, Prediction, Sight, predictions
 from locvqa_core.models.open_questions.bert import Bert
 from locvqa_core.models.open_questions.card import Faithful

@@ -11,8 +11,7 @@ from torchvision.models import vgg
 from locvqa_core.errors import InputError
 from locvqa_core.models.backbone import Encoder
 from locvqa_core.models.open_questions.card import Faithful, Improved
-
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+from locvqa_core.transforms.whole_image import standardised
 
 
 class PictureEncoder:
@@ -24,8 +23,7 @@ class PictureEncoder:
 
     @torch.no_grad()
     def __call__(self, picture: np.ndarray) -> Tensor:
-        values = (torch.from_numpy(picture) / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_STD)
-        return self._network(values[None].permute(0, 3, 1, 2).to(self._device, self._dtype))[0].float()
+        return self._network(torch.from_numpy(standardised(picture)).to(self._device, self._dtype))[0].float()
 
 
 def feature_recipe(design: Faithful | Improved) -> str:
@@ -56,6 +54,14 @@ class _Dino(nn.Module):
     def __init__(self, design: Improved) -> None:
         super().__init__()
         self.encoder = Encoder(design.backbone, design.pixels)
+        vit = self.encoder.vit
+        if (vit.patch_embed.grid_size[0], vit.embed_dim) != (design.side, design.channels) or (
+            not vit.has_class_token
+        ):
+            raise InputError(
+                f"The improved design needs a backbone with a class token, patches of 14 pixels and as many "
+                f"'channels' as the config states ({design.channels}). Choose one of DINOv2's, and its width."
+            )
 
     def forward(self, pictures: Tensor) -> Tensor:
         blocks: Any = self.encoder.vit.forward_intermediates(

@@ -1,6 +1,7 @@
 """The improved network: a small ensemble that ranks the known answers, on frozen DINOv2 features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -108,7 +109,13 @@ class ImprovedNetwork(nn.Module):
         probabilities = torch.stack([each.logits for each in outputs]).softmax(dim=2).mean(dim=0)
         scores, best = self._recalled(probabilities, batch).max(dim=1)
         attention = torch.stack([each.attention for each in outputs]).mean(dim=0)
-        return predictions([self.answers[index] for index in best.tolist()], scores, attention)
+        labels = torch.stack([each.structures for each in outputs]).float().softmax(dim=3).mean(dim=0)
+        structures = labels[..., 1:].cpu().numpy()
+        said = predictions([self.answers[index] for index in best.tolist()], scores, attention)
+        return [
+            replace(each, structures=structures[picture])
+            for each, picture in zip(said, batch.picture.tolist(), strict=True)
+        ]
 
     def _recalled(self, probabilities: Tensor, batch: Batch) -> Tensor:
         """Recall knows no question and no region, so it leaves those about regions, "yes" and "no" alone."""

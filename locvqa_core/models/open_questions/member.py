@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from locvqa_core.models.localized.attention import ByteDropout
+from locvqa_core.models.byte_dropout import ByteDropout
 from locvqa_core.models.open_questions.batch import Batch
 from locvqa_core.models.open_questions.card import Improved
 from locvqa_core.models.open_questions.focus import TRAITS

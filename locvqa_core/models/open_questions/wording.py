@@ -55,10 +55,6 @@ def presence_question(structure: str) -> str:
     return f"Is there {structure} in this region?"
 
 
-def without_side(structure: str) -> str:
-    return re.sub(r"^(left|right) ", "", structure)
-
-
 def is_about_region(question: str) -> bool:
     return key_words(question)[-2:] == ("in", "region")
 
