@@ -45,15 +45,17 @@ def compare(
         from locvqa_core.training.localized.config import LocalizedConfig
 
     also = also or []
-    if len({path.resolve().stem.lower() for path in also}) < len(also):
+    configs = {path.stem: path for path in also if not path.is_dir()}
+    folders = {path.resolve().name: path for path in also if path.is_dir()}
+    if len(configs) + len(folders) < len(also):
         raise InputError("Two --also paths have the same name, which is their row's. Rename one.")
     plan = Plan(
         _recipe(config) if config else LocalizedConfig(),
         seeds,
         costly_seeds or seeds,
         Drawing(regions=regions, most_questions=most_questions),
-        own={path.stem: _recipe(path) for path in also if not path.is_dir()},
-        trained={path.resolve().name: open_model(path) for path in also if path.is_dir()},
+        own={name: _recipe(path) for name, path in configs.items()},
+        trained={name: open_model(path) for name, path in folders.items()},
         default_model=open_model(default_model) if default_model else None,
         default_minutes=default_minutes or math.inf,
     )

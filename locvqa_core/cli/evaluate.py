@@ -5,18 +5,19 @@ import sys
 from enum import StrEnum
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from locvqa_core.cli.options import DATA_HELP, Device, DeviceOption
 from locvqa_core.errors import InputError
-from locvqa_core.files import digest, replacing
+from locvqa_core.files import digest, write_whole
 
 if TYPE_CHECKING:
+    from locvqa_core.evaluation.tables import Table
     from locvqa_core.models.folder import Model
 
-# For data that comes with its questions. Each gives figures, and lines to print.
+# For data that comes with its questions. Each gives figures, and tables to print.
 EVALUATORS = {
     "glimpse": "locvqa_core.evaluation.answers:evaluate_answers",
     "localized-attention": "locvqa_core.evaluation.localized.command:evaluate_localized",
@@ -49,23 +50,44 @@ def evaluate(
     from locvqa_core.datasets.question_sets import is_question_set
     from locvqa_core.models.folder import open_model
 
-    if out and out.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
-    opened, on_validation = open_model(model), split is Split.VALIDATION
+    opened = open_model(model)
     if opened.card.kind == "glimpse" and not is_question_set(data):
-        if out and Path(model).is_dir() and out.resolve().is_relative_to(Path(model).resolve()):
-            raise InputError(
-                "The report shows patients, and a model folder is for sharing. Choose another --out."
-            )
+        if out:
+            _check_report_path(out, overwrite)
         _on_segmentations(opened, data, split, simulate, seed, out, as_json, device.value)
         return
-    if simulate or out:
+    if simulate or out or seed:
         raise InputError(
-            "--simulate and --out are for the default kind of model on segmentations. Leave them out."
+            "--simulate, --seed and --out are for the default kind of model on segmentations. Leave them out."
         )
     evaluator = resolve_name(EVALUATORS[opened.card.kind])
-    figures, lines = evaluator(opened, data, on_validation=on_validation, device=device.value)
-    print(json.dumps(figures, indent=1) if as_json else "\n".join(lines))
+    _print(*evaluator(opened, data, on_validation=split is Split.VALIDATION, device=device.value), as_json)
+
+
+def _check_report_path(out: Path, overwrite: bool) -> None:
+    if out.is_dir() or (out.exists() and not overwrite):
+        raise InputError(f"{out} exists. Choose another --out, or add --overwrite to replace a file.")
+    if _outermost_model(out.resolve()):
+        raise InputError(
+            "The report shows patients, and a model folder is for sharing. Choose another --out."
+        )
+
+
+def _outermost_model(path: Path) -> Path | None:
+    """The model folder that `path` lies in, at whatever depth."""
+    from locvqa_core.models.folder import CARD, WEIGHTS
+
+    models = [each for each in path.parents if (each / CARD).is_file() and (each / WEIGHTS).is_file()]
+    return models[-1] if models else None
+
+
+def _print(figures: dict[str, Any], tables: list["Table"], as_json: bool) -> None:
+    from locvqa_core.evaluation.tables import print_tables
+
+    if as_json:
+        print(json.dumps(figures, indent=1))
+    else:
+        print_tables(tables)
 
 
 def _on_segmentations(
@@ -82,8 +104,7 @@ def _on_segmentations(
     from locvqa_core.evaluation.evaluate import evaluate_model
     from locvqa_core.evaluation.html import evaluation_page
     from locvqa_core.evaluation.metrics import summarise
-    from locvqa_core.evaluation.tables import print_tables, tables
-    from locvqa_core.models.folder import CARD
+    from locvqa_core.evaluation.tables import tables
 
     dataset = read_dataset(data)
     results = evaluate_model(
@@ -91,13 +112,12 @@ def _on_segmentations(
     )
     figures = {"split": str(split), "simulated": phase, **summarise(results)}
     title = f"{model.card.name} on {dataset.name}" + (f", simulated {phase} phase" if phase else "")
-    here = Path("..") if Path(CARD).exists() else Path()  # it shows patients, so never in a model folder
-    out = out or here / f"evaluation-{digest(title, figures)[:8]}.html"
-    with replacing(out) as scratch:
-        scratch.write_text(evaluation_page(title, results, figures), encoding="utf-8")
-    if as_json:
-        print(json.dumps(figures, indent=1))
-    else:
+    if not as_json:
         print(title)
-        print_tables(tables(figures))
+    _print(figures, tables(figures), as_json)  # first, so that a report that cannot be written loses nothing
+    if not out:
+        out = Path(f"evaluation-{digest(title, figures)[:8]}.html")
+        if folder := _outermost_model(out.resolve()):
+            out = folder.parent / out
+    write_whole(out, evaluation_page(title, results, figures).encode())
     print(f"The report is in {out}", file=sys.stderr)

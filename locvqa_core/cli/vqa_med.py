@@ -8,7 +8,7 @@ import typer
 
 from locvqa_core.cli.options import Device, DeviceOption
 from locvqa_core.errors import InputError
-from locvqa_core.files import replacing
+from locvqa_core.files import write_whole
 
 
 def vqa_med_run(
@@ -38,8 +38,7 @@ def vqa_med_run(
             f"{data} must hold the test questions of one year of VQA-Med. Name that year's folder."
         )
     answers = {outcome.item: outcome.text for outcome in best_answers(opened, items, device.value)}
-    with replacing(out) as scratch:
-        scratch.write_bytes("".join(run_line(item.picture.stem, answers[item]) for item in items).encode())
+    write_whole(out, "".join(run_line(item.picture.stem, answers[item]) for item in items).encode())
     print(f"{len(items):,} answers are in {out}")
 
 

@@ -8,10 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from locvqa_core.datasets.answered_images import AnsweredImage, answered_images
-from locvqa_core.datasets.question_sets import read_question_set
+from locvqa_core.datasets.question_set_pictures import read_picture_scan
+from locvqa_core.datasets.question_sets import Record, read_question_set
 from locvqa_core.engine.glimpse_answerer import GlimpseAnswerer
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.metrics import Figures, auc
+from locvqa_core.evaluation.tables import Table, tables
+from locvqa_core.imaging.scan import Scan
 from locvqa_core.models.card import Card
 from locvqa_core.models.device import choose_device
 from locvqa_core.models.folder import Model
@@ -19,15 +22,16 @@ from locvqa_core.models.folder import Model
 
 def evaluate_answers(
     model: Model[Card], data: Path, *, on_validation: bool, device: str
-) -> tuple[Figures, list[str]]:
+) -> tuple[Figures, list[Table]]:
     images = answered_images(read_question_set(data), "val" if on_validation else "test", model.card.concepts)
     answerer = GlimpseAnswerer(model, lambda: choose_device(device).name)
     figures = score_answers(answerer, images, "validation" if on_validation else "test")
-    groups = [("all", figures), *figures["concepts"].items()]
-    return figures, [
-        f"{name}: AUC {each['auc']}, accuracy {each['accuracy']} on {each['questions']} questions"
-        for name, each in groups
-    ]
+    return figures, tables(figures)
+
+
+def probability_of_yes(answerer: GlimpseAnswerer, record: Record, scan: Scan, z: int = 0) -> float:
+    """`record` asks for one of the model's concepts on slice `z`."""
+    return answerer.probability(record.region_on(scan, z), str(record.concept))
 
 
 def score_answers(
@@ -40,9 +44,11 @@ def score_answers(
     for image in tqdm(images, desc="Evaluating", unit="image", mininterval=1):
         if rows and time.monotonic() > deadline:
             break
-        for record, region in zip(image.records, image.regions(), strict=True):
-            concept = str(record.concept)
-            rows.append((concept, record.answer == "yes", answerer.probability(region, concept)))
+        scan = read_picture_scan(image.path)
+        rows += [
+            (str(record.concept), record.answer == "yes", probability_of_yes(answerer, record, scan))
+            for record in image.records
+        ]
     concepts, truth, probabilities = map(np.array, zip(*rows, strict=True))
     by_concept = {
         name: _figures(truth[concepts == name], probabilities[concepts == name])

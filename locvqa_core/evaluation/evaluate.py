@@ -33,7 +33,7 @@ def evaluate_model(
     if phase and not card.preprocessing.window_hu:
         raise InputError(f"Contrast phases are simulated on CT, which {card.name} does not know.")
     if on_validation:
-        dataset = dataset.split(card.training.get("validation_share", 0.2), card.training["seed"])
+        dataset = dataset.split(card.training.get("validation_share", 0.2), card.training.get("seed", 0))
     cases = dataset.validation if on_validation else dataset.test
     if not cases:
         raise InputError("The data set has no test scan with labels. Add some, or use --split validation.")

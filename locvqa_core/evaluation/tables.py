@@ -52,7 +52,7 @@ def tables(figures: dict[str, Any]) -> list[Table]:
             ["Figure", "Value"],
             [
                 ["Expected calibration error on boxes", _number(boxes["calibration_error"])],
-                *([label, _percent(figures[key])] for key, label in SEGMENT_FIGURES.items()),
+                *([label, percent(figures[key])] for key, label in SEGMENT_FIGURES.items()),
             ],
         ),
         Table(
@@ -62,7 +62,7 @@ def tables(figures: dict[str, Any]) -> list[Table]:
                 [
                     name,
                     *(_number(each[kind]["auc"]) for kind in ("large", "small")),
-                    *(_percent(each[kind]["wrongly_answered"]) for kind in ("organ-shaped", "absent")),
+                    *(percent(each[kind]["wrongly_answered"]) for kind in ("organ-shaped", "absent")),
                 ]
                 for name, each in figures["structures"].items()
             ],
@@ -95,7 +95,7 @@ def _statuses(title: str, first: str, groups: dict[str, Any]) -> Table:
         title,
         [first, "Questions", "Answered", "Right when answered", "Wrongly answered", "Declined"],
         [
-            [name, str(each["questions"]), *(_percent(each[key]) for key in keys)]
+            [name, str(each["questions"]), *(percent(each[key]) for key in keys)]
             for name, each in groups.items()
             if each["questions"]
         ],
@@ -106,5 +106,5 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
-def _percent(value: float | None) -> str:
+def percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"

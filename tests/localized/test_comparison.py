@@ -59,6 +59,15 @@ def test_running_it_again_trains_nothing_and_other_questions_are_refused(compare
     assert (folder / "out" / "tables.md").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("name", "attention", "cause"), [("location_only", "null", "Another row"), ("a", "gone:A", "PYTHONPATH")]
+)
+def test_a_faulty_config_of_ones_own_is_refused_before_any_training(tmp_path, name, attention, cause):
+    config = tmp_path / f"{name}.yaml"
+    config.write_text(f"kind: localized-attention\narchitecture:\n  attention: {attention}")
+    assert cause in locvqa("compare", tmp_path, "--out", tmp_path / "out", "--also", config).err
+
+
 def test_evaluate_gives_a_models_own_test_figures(compared, monkeypatch):
     folder = compared[0]
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: folder / "cache")

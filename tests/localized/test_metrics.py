@@ -1,8 +1,8 @@
 import pytest
 
 from locvqa_core.datasets.question_sets import read_question_set
+from locvqa_core.evaluation.localized.controls import location_only, question_only
 from locvqa_core.evaluation.localized.metrics import Prediction, over_seeds, score
-from locvqa_core.evaluation.localized.rivals import location_only, question_only
 from locvqa_core.evaluation.localized.scoring import score_split
 from locvqa_core.evaluation.localized.tables import comparison_tables
 from tests.localized.miniatures import RIS

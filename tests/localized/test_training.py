@@ -80,6 +80,23 @@ def test_with_no_time_it_still_ends_with_a_model_and_says_so(instruments, resnet
     assert facts["questions"] < len(read_question_set(instruments).splits["train"])
 
 
+def test_the_data_folders_name_stays_out_of_the_model(instruments, instruments_model):
+    assert instruments.name not in (instruments_model / "card.json").read_text(encoding="utf-8")
+
+
+def test_a_fit_that_diverges_gives_no_model(instruments, resnet, tmp_path):
+    with pytest.raises(lv.InputError, match="diverged"):
+        run(instruments, tmp_path, recipe(resnet, learning_rate=1e30))
+    assert not (tmp_path / "card.json").exists()
+
+
+def test_validation_answers_that_training_never_had_are_refused(resnet, tmp_path):
+    path = write_instruments(tmp_path / "data", images=(2, 1, 0)) / "qa" / "val_qa.json"
+    path.write_text(path.read_text().replace('"yes"', '"y"').replace('"no"', '"n"'))
+    with pytest.raises(lv.InputError, match="No validation question"):
+        run(tmp_path / "data", tmp_path / "model", recipe(resnet))
+
+
 def test_the_rate_falls_and_training_stops_when_validation_stalls():
     curve = [{"validation_loss": loss} for loss in [0.7, 0.5] + [0.6] * 20]
     assert fit.best_epoch(curve) == 2

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from locvqa_core.datasets.image_features import ImageFeatures
+from locvqa_core.datasets.image_features import ImageFeatures, read_features
 from locvqa_core.datasets.question_sets import QuestionSet, Record, Split
-from locvqa_core.evaluation.localized.examples import collate, examples_of
+from locvqa_core.evaluation.localized.examples import Example, examples_of
 from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import LocalizedCard, Method
 from locvqa_core.models.localized.inputs import picture_for
+from locvqa_core.models.localized.network import LocalizedNetwork
 from locvqa_core.models.localized.stored import restore
 
 EXAMPLES = 6
@@ -70,12 +71,7 @@ def examples_figure(
         for axes, record, example in zip(
             row, records, examples_of(questions, split, records, card, features), strict=True
         ):
-            batch, _ = collate([[example]], torch.float32)
-            with torch.no_grad():
-                answer = card.answers[int(network(batch).argmax())]
-                attention = (network.glimpses(batch)[0].mean(dim=0) * batch.masks[0, 0]).view(
-                    card.backbone.cells, -1
-                )
+            answer, attention = _look(network, card, example)
             seen = picture_for(
                 card.architecture.method,
                 questions.picture(split, record),
@@ -84,11 +80,21 @@ def examples_figure(
             )
             _show(axes, seen, answer, "black" if answer == record.answer else WRONG)
             axes.imshow(
-                attention.numpy(), "inferno", vmin=0, alpha=0.5, interpolation="bilinear", extent=(0, 1, 1, 0)
+                attention, "inferno", vmin=0, alpha=0.5, interpolation="bilinear", extent=(0, 1, 1, 0)
             )
             if card.architecture.method is not Method.DRAW_REGION:  # it would hide the drawn one
                 _outline(axes, record)
     return figure
+
+
+@torch.no_grad()
+def _look(network: LocalizedNetwork, card: LocalizedCard, example: Example) -> tuple[str, np.ndarray]:
+    """The answer, and the glimpses' mean within the region."""
+    question, mask = network.read(torch.from_numpy(example.tokens)[None])[0], torch.from_numpy(example.mask)
+    logits, glimpses = network.look(read_features(example.features).float(), question, mask)
+    return card.answers[int(logits.argmax())], (glimpses.mean(dim=0) * mask).view(
+        card.backbone.cells, -1
+    ).numpy()
 
 
 def _examples(records: Sequence[Record]) -> list[Record]:

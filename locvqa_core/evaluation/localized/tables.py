@@ -1,4 +1,4 @@
-"""The comparison's figures as Markdown tables."""
+"""A question set's figures as tables: one model's, and a comparison's in Markdown."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,18 +6,23 @@ from typing import Any
 
 from locvqa_core.evaluation.localized.metrics import OVERALL, over_seeds
 from locvqa_core.evaluation.metrics import Figures
+from locvqa_core.evaluation.tables import Table
 
 TITLES = {"accuracy": "Accuracy", "auc": "AUC", "ap": "AP", "agreement": "Agreement"}
 
 
-def figure_lines(figures: Figures) -> list[str]:
+def figure_table(figures: Figures) -> Table:
     """One model's."""
-    lines = [f"{figures['questions'][OVERALL]} {figures['split']} questions, none declined"]
-    for group, title in TITLES.items():
-        lines += [
-            f"{title}, {name}: {value:.3f}" for name, value in figures[group].items() if value is not None
-        ]
-    return lines
+    return Table(
+        f"{figures['questions'][OVERALL]:,} {figures['split']} questions, none declined",
+        ["Figure", "Value"],
+        [
+            [f"{title}, {name}", f"{value:.3f}"]
+            for group, title in TITLES.items()
+            for name, value in figures[group].items()
+            if value is not None
+        ],
+    )
 
 
 def comparison_tables(runs: Mapping[str, Sequence[Figures]]) -> str:

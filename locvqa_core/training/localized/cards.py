@@ -8,13 +8,14 @@ from scipy import optimize, special
 
 from locvqa_core.datasets.question_sets import QuestionSet, Record
 from locvqa_core.errors import InputError
-from locvqa_core.models.localized.card import KnownQuestion, LocalizedCard, Wording
+from locvqa_core.models.localized.card import KnownQuestion, LocalizedCard, Method, Wording
 from locvqa_core.models.localized.inputs import split_words, words_for
 from locvqa_core.training.calibrate import LEAST_DECISIVE, decisive_threshold
 from locvqa_core.training.localized.config import LocalizedConfig
 
 LEAST_TOKENS = 12  # the paper's; a longer question is kept whole, so that no two are cut to the same words
 MOST_QUESTIONS = 2000
+Family = tuple[tuple[str, ...], bool | str]
 
 
 def untrained_card(
@@ -47,23 +48,24 @@ def untrained_card(
 def calibrated(card: LocalizedCard, records: Sequence[Record], logits: np.ndarray) -> LocalizedCard:
     """Questions with the same answers and scope share their figures, as one alone has too few."""
     known = {tuple(split_words(question.text)): question for question in card.questions}
-    asked = [known.get(tuple(split_words(record.question))) for record in records]
-    questions = []
-    for question in card.questions:
-        rows = [
-            row
-            for row, other in enumerate(asked)
-            if other and _family(other) == _family(question) and records[row].answer in question.answers
-        ]
-        truth = np.array([question.answers.index(records[row].answer) for row in rows], int)
-        own = logits[np.ix_(rows, [card.answers.index(answer) for answer in question.answers])]
+    families: dict[Family, list[int]] = {}
+    for row, record in enumerate(records):
+        question = known.get(tuple(split_words(record.question)))
         # A question with one answer in training was never tested against another.
-        fitted = _temperature_and_threshold(own, truth) if rows and len(question.answers) > 1 else {}
-        questions.append(question.model_copy(update=fitted))
-    return card.model_copy(update={"questions": tuple(questions)})
+        if question and record.answer in question.answers and len(question.answers) > 1:
+            families.setdefault(_family(question), []).append(row)
+    fitted = {
+        (answers, scope): _temperature_and_threshold(
+            logits[np.ix_(rows, [card.answers.index(answer) for answer in answers])],
+            np.array([answers.index(records[row].answer) for row in rows]),
+        )
+        for (answers, scope), rows in families.items()
+    }
+    questions = tuple(each.model_copy(update=fitted.get(_family(each))) for each in card.questions)
+    return card.model_copy(update={"questions": questions})
 
 
-def _family(question: KnownQuestion) -> object:
+def _family(question: KnownQuestion) -> Family:
     return question.answers, question.is_about_region or question.text
 
 
@@ -102,6 +104,8 @@ def _wording(records: Sequence[Record], config: LocalizedConfig) -> Wording:
     frame, shape = Counter((r.mask_size, r.mask_shape or "rectangle") for r in regions).most_common(1)[0][0]
     method = config.architecture.method
     steps = (1, -1) if flips(records, config) else (1,)
+    if method is not Method.REGION_IN_TEXT:  # the words are then the same for every region
+        records = list({record.question: record for record in records}.values())
     texts = [
         words_for(method, r.question, r.mask()[:, ::step], frame, shape) for r in records for step in steps
     ]

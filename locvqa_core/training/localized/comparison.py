@@ -14,7 +14,8 @@ from locvqa_core.datasets.question_set_drawing import Drawing
 from locvqa_core.datasets.question_set_writing import source_content, write_question_set
 from locvqa_core.datasets.question_sets import QuestionSet, is_question_set, read_question_set
 from locvqa_core.errors import InputError
-from locvqa_core.evaluation.localized import rivals
+from locvqa_core.evaluation.localized import controls
+from locvqa_core.evaluation.localized.default_model import default_model, scans_of
 from locvqa_core.evaluation.localized.examples import resnet_features
 from locvqa_core.evaluation.localized.plots import curves_figure, examples_figure
 from locvqa_core.evaluation.localized.scoring import Predictor, held_out_split, model_predictor, score_split
@@ -26,12 +27,16 @@ from locvqa_core.models.device import choose_device, training_dtype
 from locvqa_core.models.folder import Model, open_model, read_card
 from locvqa_core.models.localized.card import LocalizedCard, Method
 from locvqa_core.models.localized.consent import require_consent
+from locvqa_core.models.localized.network import attention_class
 from locvqa_core.training.budget import Budget
 from locvqa_core.training.config import Config
 from locvqa_core.training.localized.config import LocalizedConfig
+from locvqa_core.training.processes import require_alone
 from locvqa_core.training.run import train
 
 MARKER = "comparison.json"
+QUESTION_ONLY, LOCATION_ONLY = "Question only", "Location only"
+FROM_ANSWERS, FROM_MASKS = "Default model from answers", "Default model from segmentations"
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Comparison:
     """Finished runs are kept in `out`, so the command can be run again to resume, or to add seeds."""
 
     def __init__(self, data: Path, out: Path, plan: Plan, device: str, cache: Path) -> None:
+        require_alone("locvqa compare")
         self.data, self.out, self.plan, self.cache = data, out, plan, cache
         self.device, self._wanted_device = choose_device(device), device
         self.has_labels = not is_question_set(data)
@@ -65,6 +71,7 @@ class Comparison:
             raise InputError(f"{data} already holds questions. Leave out the options for drawing them.")
         for model in [*plan.trained.values(), *filter(None, [plan.default_model])]:
             _require_comparable(model)
+        self.methods = _methods(plan)
 
     def run(self) -> str:
         """The tables, as Markdown."""
@@ -72,12 +79,12 @@ class Comparison:
         with sole_writer(self.out, self.out / ".lock"):
             questions = self._questions()
             split = held_out_split(questions)
-            folders = {name: self._train(questions, name, config) for name, config in self._methods().items()}
+            folders = {name: self._train(questions, name, config) for name, config in self.methods.items()}
             cards = {name: [read_card(folder) for folder in seeds] for name, seeds in folders.items()}
             curves = {name: [card.training["curve"] for card in seeds] for name, seeds in cards.items()}
             runs: dict[str, Sequence[Figures]] = {
-                "Question only": [score_split(rivals.question_only(questions), questions, split)],
-                "Location only": [score_split(rivals.location_only(questions), questions, split)],
+                QUESTION_ONLY: [score_split(controls.question_only(questions), questions, split)],
+                LOCATION_ONLY: [score_split(controls.location_only(questions), questions, split)],
                 **{name: [card.figures for card in seeds] for name, seeds in cards.items()},
             }
             for name, model in self._others(questions).items():
@@ -95,7 +102,10 @@ class Comparison:
         marker = self.out / MARKER
         if marker.is_file() and marker.read_bytes() == claim.encode():
             return
-        if self.out.exists() and any(self.out.iterdir()):
+        # A kill may have left the marker half written, under a scratch name that ends in its own.
+        if self.out.exists() and not all(
+            path.name.endswith(f"-{MARKER}") and path.name[0] == "." for path in self.out.iterdir()
+        ):
             raise InputError(
                 f"{self.out} holds other files, or a comparison on other questions. Choose another --out."
             )
@@ -107,42 +117,21 @@ class Comparison:
             write_question_set(self.data, folder, self.plan.drawing)
         return read_question_set(folder)
 
-    def _methods(self) -> dict[str, LocalizedConfig]:
-        config = self.plan.config
-        methods = {
-            method.replace("-", " ").capitalize(): config.model_copy(
-                update={
-                    "architecture": config.architecture.model_copy(
-                        update={"method": method, "attention": None}
-                    )
-                }
-            )
-            for method in Method
-        }
-        if taken := {_folder_name(name) for name in methods} & {_folder_name(name) for name in self.plan.own}:
-            raise InputError(
-                f"'{min(taken)}' is the name of one of the paper's methods. Rename your config file."
-            )
-        return methods | self.plan.own
-
     def _train(self, questions: QuestionSet, name: str, config: LocalizedConfig) -> list[Path]:
-        folders = []
-        for number in range(
-            self.plan.costly_seeds if config.architecture.method.changes_image else self.plan.seeds
-        ):
+        folders, is_costly = [], config.architecture.method.changes_image
+        for number in range(self.plan.costly_seeds if is_costly else self.plan.seeds):
             seeded = config.model_copy(update={"seed": config.seed + number})
             folders.append(self._model(questions.folder, f"{name} seed {seeded.seed}", seeded, math.inf))
         return folders
 
     def _others(self, questions: QuestionSet) -> dict[str, Model]:
         plan, models = self.plan, {f"{name} (given)": model for name, model in self.plan.trained.items()}
-        name = "Default model from answers"
-        models[name] = open_model(self._model(questions.folder, name, Config(), plan.default_minutes))
-        name = "Default model from segmentations"
+        minutes = plan.default_minutes
+        models[FROM_ANSWERS] = open_model(self._model(questions.folder, FROM_ANSWERS, Config(), minutes))
         if plan.default_model:
-            models[name] = plan.default_model
+            models[FROM_MASKS] = plan.default_model
         elif self.has_labels:
-            models[name] = open_model(self._model(self.data, name, Config(), plan.default_minutes))
+            models[FROM_MASKS] = open_model(self._model(self.data, FROM_MASKS, Config(), minutes))
         return models
 
     def _model(self, data: Path, name: str, config: Config | LocalizedConfig, minutes: float) -> Path:
@@ -156,7 +145,7 @@ class Comparison:
             return model_predictor(model, questions, self.device, self.cache)
         # A model that learned from scans gets the scans, with their own values and scale.
         source = read_dataset(self.data) if self.has_labels and not model.card.domain.is_pictures else None
-        return rivals.default_model(model, rivals.scans_of(questions, source), self.device.name)
+        return default_model(model, scans_of(questions, source), self.device.name)
 
     def _examples(self, questions: QuestionSet, folders: dict[str, list[Path]]) -> Figure:
         """As in the paper, only the methods that see the region in the image."""
@@ -174,6 +163,23 @@ class Comparison:
                 scratch.write_text(content, encoding="utf-8")
             else:
                 content.savefig(scratch, dpi=110)
+
+
+def _methods(plan: Plan) -> dict[str, LocalizedConfig]:
+    """The paper's and the user's own, which are checked now rather than after hours of the others."""
+    methods = {}
+    for method in Method:
+        architecture = plan.config.architecture.model_copy(update={"method": method, "attention": None})
+        methods[method.replace("-", " ").capitalize()] = plan.config.model_copy(
+            update={"architecture": architecture}
+        )
+    taken = set(map(_folder_name, [*methods, QUESTION_ONLY, LOCATION_ONLY, FROM_ANSWERS, FROM_MASKS]))
+    for name, config in plan.own.items():
+        if _folder_name(name) in taken:
+            raise InputError(f"Another row is already called '{name}'. Rename that config file.")
+        taken.add(_folder_name(name))
+        attention_class(config.architecture.attention)
+    return methods | plan.own
 
 
 def _folder_name(name: str) -> str:

@@ -12,11 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from locvqa_core.errors import InputError
 from locvqa_core.evaluation.localized.examples import Example, by_image, collate, packed, predict
 from locvqa_core.evaluation.localized.metrics import yes_no_auc
-from locvqa_core.files import replacing
 from locvqa_core.models.localized.card import LocalizedCard
 from locvqa_core.models.localized.network import Batch, LocalizedNetwork
+from locvqa_core.training.checkpoint import Checkpoint
+from locvqa_core.training.divergence import require_finite
 from locvqa_core.training.localized.config import LocalizedConfig
 from locvqa_core.training.trainer import quiet_trainer
 from locvqa_core.training.workspace import Workspace
@@ -63,12 +65,16 @@ class Fitting(lightning.LightningModule):
     ) -> None:
         super().__init__()
         self.network, self.answers = LocalizedNetwork(card), card.answers
-        self.batches, self.config, self.deadline, self.path = batches, batches.config, deadline, path
+        self.batches, self.config, self.deadline = batches, batches.config, deadline
+        self.checkpoint = Checkpoint(path, CHECKPOINT_SECONDS)
         self.validation = [example for example in validation if example.answer >= 0]
+        if not self.validation:
+            raise InputError(
+                "No validation question has an answer that training has. Spell both sets' alike."
+            )
         self.class_weights = _class_weights(batches.examples, len(card.answers))
         self.curve: list[Epoch] = []
         self.best: dict[str, Tensor] = {}
-        self._saved_at = time.monotonic()
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.config.learning_rate, fused=True)
@@ -88,6 +94,7 @@ class Fitting(lightning.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         logits = predict(self.network, self.validation, self.batches.dtype)
+        require_finite([logits])
         answers = torch.tensor([example.answer for example in self.validation])
         epoch = {
             "training_loss": round(float(torch.stack(self._losses).mean()), 5),
@@ -107,15 +114,12 @@ class Fitting(lightning.LightningModule):
         if best_epoch(self.curve) == len(self.curve):
             self.best = {name: each.to("cpu", copy=True) for name, each in self.network.state_dict().items()}
         self.trainer.should_stop |= why_stopped(self.curve, self.config) is not None
-        if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS and not self.trainer.should_stop:
-            with replacing(self.path) as scratch:
-                state = {"network": self.network.state_dict(), "best": self.best, "curve": self.curve}
-                torch.save({**state, "optimizer": self.trainer.optimizers[0].state_dict()}, scratch)
-            self._saved_at = time.monotonic()
+        if self.checkpoint.is_due and not self.trainer.should_stop:
+            state = {"network": self.network.state_dict(), "best": self.best, "curve": self.curve}
+            self.checkpoint.save({**state, "optimizer": self.trainer.optimizers[0].state_dict()})
 
     def on_fit_start(self) -> None:
-        if self.path.exists():
-            state = torch.load(self.path, map_location="cpu", weights_only=True)
+        if state := self.checkpoint.load():
             self.network.load_state_dict(state["network"])
             self.trainer.optimizers[0].load_state_dict(state["optimizer"])
             self.best, self.curve = state["best"], state["curve"]
@@ -134,9 +138,7 @@ def fit(
     torch.manual_seed(config.seed)
     batches = Batches(training, config, workspace.dtype)
     fitting = Fitting(card, batches, validation, deadline, workspace.state / "localized.pt")
-    with quiet_trainer(
-        workspace.device.name, workspace.dtype, max_epochs=-1, enable_checkpointing=False
-    ) as trainer:
+    with quiet_trainer(workspace.device.name, workspace.dtype, max_epochs=-1) as trainer:
         trainer.fit(fitting, batches)
     fitting.network.load_state_dict(fitting.best)
     return fitting.network.eval(), fitting.curve
@@ -144,7 +146,7 @@ def fit(
 
 def best_epoch(curve: Sequence[Epoch]) -> int:
     """Counting from 1."""
-    return 1 + int(np.argmin(np.nan_to_num([epoch["validation_loss"] for epoch in curve], nan=np.inf)))
+    return 1 + int(np.argmin([epoch["validation_loss"] for epoch in curve]))
 
 
 def why_stopped(curve: Sequence[Epoch], config: LocalizedConfig) -> str | None:
@@ -166,6 +168,5 @@ def _class_weights(examples: Sequence[Example], answers: int) -> Tensor:
     """The authors' for DME-VQA: one less each answer's share. With two answers, this is plain BCE."""
     if answers == 2:
         return torch.ones(2)
-    return 1 - torch.tensor([example.answer for example in examples]).bincount(minlength=answers) / len(
-        examples
-    )
+    counts = torch.tensor([example.answer for example in examples]).bincount(minlength=answers)
+    return 1 - counts / len(examples)

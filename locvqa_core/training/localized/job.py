@@ -22,7 +22,7 @@ from locvqa_core.datasets.question_sets import (
 )
 from locvqa_core.evaluation.localized.examples import examples_of, predict, resnet_features
 from locvqa_core.evaluation.localized.scoring import held_out_split, network_predictor, score_split
-from locvqa_core.files import digest, replacing
+from locvqa_core.files import digest, write_whole
 from locvqa_core.models.domain import DomainCheck
 from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import LocalizedCard
@@ -103,8 +103,7 @@ def _affordable(
                 if counts[split] >= least and time.monotonic() > deadline:
                     print(f"There was time for {counts[split]} of {len(ordered[split])} {split} questions.")
                     break
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(counts), encoding="utf-8")
+        write_whole(path, json.dumps(counts).encode())
     counts = json.loads(path.read_bytes())
     return {split: ordered[split][: counts[split]] for split in SPLITS}
 
@@ -116,15 +115,13 @@ def _mixed(records: Sequence[Record]) -> list[Record]:
 
 def _least(records: Sequence[Record]) -> int:
     """How many it takes to see two images and two answers."""
-    return next(
-        (
-            n + 1
-            for n in range(len(records))
-            if records[n].image_name != records[0].image_name
-            and len({r.answer for r in records[: n + 1]}) > 1
-        ),
-        len(records),
-    )
+    images, answers = set(), set()
+    for count, record in enumerate(records, 1):
+        images.add(record.image_name)
+        answers.add(record.answer)
+        if min(len(images), len(answers)) > 1:
+            return count
+    return len(records)
 
 
 def _learn_domain(
@@ -133,9 +130,8 @@ def _learn_domain(
     """On the pictures as they are, also for the methods that crop them or draw on them."""
 
     def descriptors(split: Split) -> torch.Tensor:
-        images = _mixed(list({record.image_name: record for record in records[split]}.values()))[
-            :DOMAIN_IMAGES
-        ]
+        one_each = {record.image_name: record for record in records[split]}
+        images = _mixed(list(one_each.values()))[:DOMAIN_IMAGES]
         pictures = (resized(questions.picture(split, record), card.backbone.pixels) for record in images)
         return torch.stack([describe(read_features(features.ensure(picture))) for picture in pictures])
 

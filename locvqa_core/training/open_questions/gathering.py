@@ -14,7 +14,7 @@ from locvqa_core.datasets.open_questions.items import Item, Split
 from locvqa_core.datasets.open_questions.leaks import HeldOut
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.open_questions.seeing import Cached, PictureCache
-from locvqa_core.files import replacing
+from locvqa_core.files import write_whole
 
 LEAST_PICTURES = 4
 MANY_QUESTIONS = 6  # the fewer pictures a set has for its questions, the sooner they are learned by heart
@@ -60,8 +60,7 @@ def gather(
             f"Only {len(gathered.training)} training pictures are not also in a validation or test split, "
             f"and {LEAST_PICTURES} are needed. Add pictures."
         )
-    with replacing(record) as scratch:
-        scratch.write_text(json.dumps(done), encoding="ascii")
+    write_whole(record, json.dumps(done).encode())
     if done < len(pictures):
         print(f"There was time for {done:,} of {len(pictures):,} pictures.", flush=True)
     return gathered
