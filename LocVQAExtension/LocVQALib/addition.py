@@ -10,7 +10,7 @@ from LocVQALib.errors import EmptySegment, InputError
 from LocVQALib.host import Host
 from LocVQALib.scene.masks import Mask, finish
 from LocVQALib.scene.nodes import Node
-from LocVQALib.scene.patients import patient_of
+from LocVQALib.scene.patients import patient_of, require_made_for
 from LocVQALib.scene.regions import Segment
 from LocVQALib.scene.volumes import describe, voxels_of
 
@@ -34,6 +34,7 @@ class Addition:
     ) -> None:
         self.outcome = self.problem = ""
         voxels_of(volume)  # Refuses an unusable volume before its grid is needed.
+        require_made_for(segmentation, volume)
         drawn, empty = _masks(volume, segmentation)
         self._said = _listed("Added", [name for name, _ in drawn])
         self._said += _listed("Absent" if empty_is_absent else "Empty, so unknown", empty)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from LocVQALib.answer import Answer
+from LocVQALib.answer import Answer, Glimpse
 from LocVQALib.engine.child import Message
 from LocVQALib.engine.worker import Worker
 from LocVQALib.errors import InputError
@@ -64,6 +64,13 @@ class Inquiry:
     @property
     def problem(self) -> str | None:
         return self._problem if self.is_current else CHANGED
+
+    def glimpse(self, index: int) -> Glimpse:
+        if (answer := self.answer) is None:
+            raise InputError(self.problem or "The question has not been answered yet. Wait for it.")
+        if index not in range(len(answer.glimpses)):
+            raise InputError(f"There is no glimpse {index}: this answer has {len(answer.glimpses)}.")
+        return answer.glimpses[index]
 
     def advance(self) -> None:
         """Work for one short turn."""

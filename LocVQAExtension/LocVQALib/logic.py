@@ -3,14 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from LocVQALib.addition import Addition
 from LocVQALib.answer import Answer
 from LocVQALib.binding import QtCore
-from LocVQALib.engine.child import Message
 from LocVQALib.engine.settings import Settings
 from LocVQALib.engine.training import Training
 from LocVQALib.engine.worker import Worker
@@ -23,15 +22,9 @@ from LocVQALib.scene.nodes import Node
 from LocVQALib.scene.overlay import Overlay, jump_to, restore_foregrounds
 from LocVQALib.scene.regions import Markup, Region, Segment
 from LocVQALib.scene.selection import edited_segmentation, volume_in_view
+from LocVQALib.showing import Showing
 
 BUSY_MS, IDLE_MS = 1, 30
-
-
-@dataclass(frozen=True)
-class Shown:
-    inquiry: Inquiry
-    index: int
-    region_only: bool
 
 
 class Logic:
@@ -52,10 +45,8 @@ class Logic:
         self.installation: Installation | None = None
         self.training: Training | None = None
         self.listeners: list[Callable[[], None]] = []
-        self.overlay_problem = ""
+        self.showing: Showing | None = None
         self._queue: deque[tuple[Inquiry, bool]] = deque()
-        self._shown: Shown | None = None
-        self._glimpse_request: int | None = None
         self._live_entry: tuple[Any, str] | None = None
         self._observers = [
             host.scene.AddObserver(host.scene.StartCloseEvent, lambda *_: self._forget()),
@@ -112,34 +103,21 @@ class Logic:
 
     def show(self, inquiry: Inquiry, index: int = 0, region_only: bool = True) -> None:
         """Lay one of an answer's glimpses over its volume, until the region or the volume changes."""
-        shown = Shown(inquiry, index, region_only)
-        if shown == self._shown:
+        if self.showing and self.showing.subject == (inquiry, index, region_only):
             return
-        name = self._glimpse(inquiry, index).name
         self.hide()
-
-        def receive(message: Message) -> None:
-            if message["op"] != "progress":
-                self._glimpse_request = None
-                self.overlay_problem = message.get("message", "")
-            if message["op"] == "glimpse" and inquiry.is_current:
-                self.overlay.show(inquiry.volume, message["array"], message["offset_zyx"], name)
-
-        self._shown = shown
-        self._glimpse_request = inquiry.request("glimpse", receive, index=index, region_only=region_only)
+        self.showing = Showing(self.worker, self.overlay, inquiry, index, region_only)
         self._timer.start(BUSY_MS)
 
     def jump(self, inquiry: Inquiry, index: int = 0) -> None:
         """Move the slice views to a glimpse's strongest evidence in the region."""
-        jump_to(inquiry.volume, self._glimpse(inquiry, index).peak_zyx)
+        jump_to(inquiry.volume, inquiry.glimpse(index).peak_zyx)
 
     def hide(self) -> None:
         """Take the glimpse away and give the views their own foreground back."""
-        if self._shown:
-            self.worker.cancel(self._glimpse_request)
-            self.overlay.hide()
-        self._shown = self._glimpse_request = None
-        self.overlay_problem = ""
+        if self.showing:
+            self.showing.end()
+        self.showing = None
 
     def add_case(
         self, folder: str | Path, volume: Node | None = None, segmentation: Node | None = None, **about: Any
@@ -179,16 +157,15 @@ class Logic:
             return
         self.worker.poll()
         self._advance_queue()
-        if self._shown and self._shown.inquiry.is_current:
-            self.overlay.keep_to(self._shown.inquiry.volume)
-        elif self._shown:
+        if self.showing and not self.showing.keep_up():
             self.hide()
         self._advance_installation()
         if self.training:
             self.training.poll()
         for listener in self.listeners:
             listener()
-        self._timer.setInterval(BUSY_MS if self._queue or self._glimpse_request else IDLE_MS)
+        is_busy = self._queue or (self.showing and self.showing.is_waiting)
+        self._timer.setInterval(BUSY_MS if is_busy else IDLE_MS)
 
     def close(self) -> None:
         self._timer.stop()
@@ -230,13 +207,6 @@ class Logic:
         )
         key = self.history.add(inquiry.entry(answer), replacing=earlier)
         self._live_entry = (subject, key) if live else None
-
-    def _glimpse(self, inquiry: Inquiry, index: int) -> Any:
-        if (answer := inquiry.answer) is None:
-            raise InputError(inquiry.problem or "The question has not been answered yet. Wait for it.")
-        if index not in range(len(answer.glimpses)):
-            raise InputError(f"There is no glimpse {index}: this answer has {len(answer.glimpses)}.")
-        return answer.glimpses[index]
 
     def _forget(self) -> None:
         self.cancel()

@@ -1,8 +1,11 @@
 import csv
+import json
 
+import pytest
 from Qt import QtWidgets
 
 from tests.extension.scenery import LIVER, mask_at
+from tests.extension.workbench import ROOT
 
 AWKWARD = '=Is "Müller\'s" lésion\t<b>&amp; 肝</b> 100%; here?'
 
@@ -49,3 +52,30 @@ def test_closing_the_scene_leaves_nothing_of_the_patient_in_the_panel(bench, app
     labels = [label.text() for label in bench.panel.widget.findChildren(QtWidgets.QLabel)]
     assert "Doe" not in str(labels) and bench["question"].text() == ""
     assert bench.cells("history") == bench.cells("segments") == []
+
+
+@pytest.fixture
+def stored_scene(scene, tmp_path):
+    scene.GetCacheManager().SetRemoteCacheDirectory(str(tmp_path))
+    assert scene.ReadFromMRB(str(ROOT / "tests/stored/scene-1.mrb"), False)
+    return scene
+
+
+def test_a_history_of_format_1_opens_and_goes_on(bench, stored_scene, tmp_path):
+    bench.logic.answer("What is the mean?", stored_scene.GetFirstNodeByName("Phantom"))
+    bench.click("historySection")
+    assert sorted(row[:6] for row in bench.cells("history")) == [
+        ["Région 1", "Is there liver here?", "answered", "yes", "> 0.99 for yes", "CT"],
+        ["Whole volume", AWKWARD, "declined", "", "", "Phantom"],
+        ["Whole volume", "What is the mean?", "answered", "60", "", "Phantom"],
+        ["Whole volume", "What is the volume?", "answered", "2.56 mL", "", "Phantom"],
+    ]
+    bench.logic.history.export_csv(tmp_path / "a.csv")
+    assert ",2.56 mL,,2.5599999999999996,mL," in (tmp_path / "a.csv").read_text("utf-8-sig")
+
+
+def test_a_field_from_a_later_release_does_not_hide_the_history(logic, stored_scene):
+    before, node = logic.history.entries(), stored_scene.GetFirstNodeByName("LocVQA history")
+    for key in node.GetParameterNames():
+        node.SetParameter(key, json.dumps({"reader": "A", **json.loads(node.GetParameter(key))}))
+    assert logic.history.entries() == before != []

@@ -124,6 +124,14 @@ def test_nothing_is_installed_without_consent(first_run):
     assert first_run.logic.installation is None and not first_run.logic.host.home.exists()
 
 
+def test_an_intel_mac_build_is_told_the_way_round_before_anything_is_downloaded(first_run, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    first_run.click("install")
+    assert "arm64 Python" in first_run.text("engineProblem")
+    assert first_run.consents_asked == [] and first_run.logic.installation is None
+
+
 def test_cancelling_ends_pip_and_leaves_nothing(first_run):
     first_run.click("install")
     wait_until(lambda: first_run.logic.installation.activity)

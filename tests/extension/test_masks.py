@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from LocVQALib.errors import InputError
 from LocVQALib.scene.masks import finish
 from LocVQALib.scene.regions import LABELMAP, Markup, Segment
+from LocVQALib.scene.surfaces import SURFACE, filled
 from skimage.measure import points_in_poly
 
 import locvqa_core as lv
@@ -97,12 +98,54 @@ def test_empty_and_outlying_segments_are_told_apart(scene):
         whole_mask(add_segment(scene, np.ones(SHAPE, bool), placement(origin=(500, 0, 0))), volume)
 
 
-def test_a_surface_is_filled_without_converting_the_users_segmentation(scene):
-    sphere = vtk.vtkSphereSource(radius=9, theta_resolution=80, phi_resolution=80)
-    sphere.Update()
+def add_surface(scene, source):
+    source.Update()
     node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
     node.SetSourceRepresentationToClosedSurface()
-    segment = Segment(node, node.AddSegmentFromClosedSurfaceRepresentation(sphere.GetOutput(), "Ball"))
+    return Segment(node, node.AddSegmentFromClosedSurfaceRepresentation(source.GetOutput(), "Shape"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        vtk.vtkParametricFunctionSource(parametric_function=vtk.vtkParametricTorus()),
+        vtk.vtkCubeSource(x_length=2.1, y_length=1.3, z_length=1.7),
+    ],
+    ids=["ring", "quadrangles"],
+)
+def test_a_surface_is_filled_a_slice_at_a_time_as_slicer_fills_it_at_once(scene, source):
+    volume = blank(scene, placement((12, -20, 33), (0.09, 0.11, 0.25), (-0.5, -2.2, -2.2)))
+    segment = add_surface(scene, source)
+    surface = segment.node.GetClosedSurfaceInternalRepresentation(segment.segment_id)
+    assert sum(1 for _ in filled(surface, np.diag([1, 1, 0.01, 1]), "Shape")) > 200
+    ours = whole_mask(segment, volume)
+    segment.node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    assert segment.node.CreateBinaryLabelmapRepresentation()
+    assert ours.sum() > 500 and np.array_equal(ours, whole_mask(segment, volume))
+
+
+def test_a_surface_in_micrometres_is_refused_before_it_is_filled(scene):
+    with pytest.raises(InputError, match="far larger"):
+        whole_mask(add_surface(scene, vtk.vtkSphereSource(radius=9000)), blank(scene))
+
+
+def test_a_fractional_labelmap_is_filled_in_a_copy(scene):
+    volume, segment = (
+        blank(scene),
+        add_surface(scene, vtk.vtkSphereSource(radius=9, phi_resolution=30, theta_resolution=30)),
+    )
+    expected, segmentation = whole_mask(segment, volume), segment.node.GetSegmentation()
+    segment.node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    assert segmentation.CreateRepresentation("Fractional labelmap")
+    segmentation.SetSourceRepresentationName("Fractional labelmap")
+    segmentation.RemoveRepresentation(SURFACE)
+    assert (whole_mask(segment, volume) != expected).sum() < 0.1 * expected.sum()
+    assert not segmentation.ContainsRepresentation(SURFACE)
+
+
+def test_a_surface_is_filled_without_converting_the_users_segmentation(scene):
+    segment = add_surface(scene, vtk.vtkSphereSource(radius=9, theta_resolution=80, phi_resolution=80))
+    node = segment.node
     parameters = node.GetSegmentation().SerializeAllConversionParameters()
     mask = whole_mask(segment, blank(scene, OBLIQUE))
     distance = np.linalg.norm(voxel_centres(SHAPE, OBLIQUE), axis=-1)

@@ -1,21 +1,15 @@
 """The bundled model of open questions, chosen by name in the panel's settings."""
 
-import sys
-
 import numpy as np
 import slicer
-from LocVQALib.engine.settings import Settings
-from LocVQALib.logic import Logic
 
 import locvqa_core as lv
 from tests.extension.scenery import add_volume
-from tests.extension.workbench import Workbench, host_in
+from tests.extension.workbench import Workbench
 
 
 def test_it_answers_in_words_about_a_painted_region(application, tmp_path, demo_path):
-    host, scan = host_in(tmp_path, application.scene), lv.read_scan(demo_path)
-    Settings(python=sys.executable, model="open-questions").save(host)
-    bench = Workbench(application, Logic(host))
+    scan, bench = lv.read_scan(demo_path), Workbench.start(application, tmp_path, model="open-questions")
     try:
         ras_from_index = np.diag([-1.0, -1, 1, 1]) @ scan.affine
         volume = application.show(add_volume(application.scene, np.array(scan.array), ras_from_index))

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import slicer
+import vtk
 from LocVQALib.scene.mapping import Mapping
 from LocVQALib.scene.nodes import ijk_to_ras
 from LocVQALib.scene.selection import selected_segment
+from vtk.util.numpy_support import numpy_to_vtk
 
 from tests.extension.scenery import LIVER, SPLEEN, add_stack, add_volume, mask_at, placement, put_under_matrix
 
@@ -46,6 +48,25 @@ def test_the_glimpse_lies_on_the_liver(bench, application, ct, move):
     bench["opacity"].setValue(0)
     assert not is_coloured(view, ct, IN_REGION)
     bench["opacity"].setValue(50)
+
+
+def test_a_glimpse_stands_out_on_a_red_photograph(logic, application, scene):
+    red = np.full((1, 8, 8, 3), (200, 70, 20), np.uint8)
+    image = vtk.vtkImageData(dimensions=(8, 8, 1))
+    image.GetPointData().SetScalars(numpy_to_vtk(red.reshape(-1, 3), deep=True))
+    photograph = scene.AddNewNodeByClass("vtkMRMLVectorVolumeNode")
+    photograph.SetAndObserveImageData(image)
+    photograph.CreateDefaultDisplayNodes()
+    photograph.GetDisplayNode().AutoWindowLevelOff()
+    photograph.GetDisplayNode().SetWindowLevelMinMax(0, 255)
+    view = application.red
+    application.show(photograph)
+    logic.overlay.show(photograph, np.array([[[10, 50, 75, 100]]], np.uint8), [0, 4, 2], "hard exudates")
+    picture = view.render().astype(int)
+    logic.overlay.hide()
+    for x in range(2, 6):
+        pixel = picture[view.pixel_of((x, 4, 0))]
+        assert pixel[1:].max() > pixel[0]
 
 
 def test_a_legend_comes_and_goes_with_the_glimpse(bench, application, ct):

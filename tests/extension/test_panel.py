@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from LocVQALib.errors import InputError
 from LocVQALib.inquiry import CHANGED
 from LocVQALib.scene.nodes import ijk_to_ras
 from LocVQALib.scene.selection import selected_segment
+from Qt import QtCore, QtWidgets
 
 from tests.extension.scenery import (
     LIVER,
@@ -96,6 +98,33 @@ def test_a_new_region_goes_into_a_segmentation_of_its_own(bench, scene, ct):
     before = users.stamp()
     bench.draw(ct, mask_at(LIVER))
     assert selected_segment(scene).node is not users.node and users.stamp() == before
+
+
+def test_opening_the_module_selects_a_loaded_segmentation_but_not_another_volumes(bench, scene, ct):
+    other = add_volume(scene, np.zeros((1, 4, 4), np.int16), np.eye(4))
+    add_segment(scene, mask_at(LIVER), ijk_to_ras(ct)).node.SetReferenceImageGeometryParameterFromVolumeNode(
+        other
+    )
+    bench.panel.enter()
+    assert selected_segment(scene) is None
+    loaded = add_segment(scene, mask_at(LIVER), ijk_to_ras(ct))
+    bench.panel.enter()
+    assert selected_segment(scene) == loaded
+
+
+def test_a_chosen_python_stays_the_link_that_a_virtual_environment_has(bench, tmp_path):
+    def choose():
+        dialog = bench.panel.widget.findChild(QtWidgets.QFileDialog)
+        keeps_links.append(dialog.testOption(QtWidgets.QFileDialog.DontResolveSymlinks))
+        dialog.findChild(QtWidgets.QLineEdit, "fileNameEdit").setText(str(tmp_path / "pythön"))
+        dialog.accept()
+
+    keeps_links = []
+    (tmp_path / "pythön").touch()
+    bench.click("engineSection")
+    QtCore.QTimer.singleShot(0, choose)
+    bench["pythonBrowse"].click()
+    assert keeps_links == [True] and Path(bench["python"].text()) == tmp_path / "pythön"
 
 
 def test_every_segment_gets_a_row_and_a_row_opens_its_answer(bench, ct):

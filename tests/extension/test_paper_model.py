@@ -1,15 +1,11 @@
 """A model of the first paper's kind, chosen in the panel's settings."""
 
-import sys
-
 import numpy as np
 import slicer
-from LocVQALib.engine.settings import Settings
-from LocVQALib.logic import Logic
 from PIL import Image
 
 from tests.extension.scenery import add_volume
-from tests.extension.workbench import Workbench, host_in
+from tests.extension.workbench import Workbench
 from tests.localized.miniatures import RESNET, RIS, recipe, run, write_instruments
 
 
@@ -20,9 +16,7 @@ def test_it_answers_about_a_painted_region_and_offers_both_glimpses(application,
         grey[0], grey[-1] = 0, 255  # a volume is shown in its own range
         Image.fromarray(grey).save(path)
     run(data, tmp_path / "model", recipe(RESNET))
-    host = host_in(tmp_path, application.scene)
-    Settings(python=sys.executable, model=str(tmp_path / "model")).save(host)
-    bench = Workbench(application, Logic(host))
+    bench = Workbench.start(application, tmp_path, model=str(tmp_path / "model"))
     try:
         voxels = np.array(Image.open(data / "images" / "train" / "0.png"))[None].repeat(2, axis=0)
         volume = application.show(add_volume(application.scene, voxels, np.diag([-1.0, -1, 1, 1])))

@@ -4,10 +4,12 @@ import os
 
 import numpy as np
 import pytest
+from LocVQALib.addition import MAX_OFF_VOLUME
 from LocVQALib.engine.training import STOPPED
 from LocVQALib.scene import selection
 
 from locvqa_core.datasets.formats import read_dataset
+from locvqa_core.datasets.label_files import MAX_OFF_SCAN
 from tests.datasets.phantoms import SECRET, phantom
 from tests.extension.scenery import add_segment, add_volume, file_under_patient, placement
 from tests.extension.workbench import Workbench, wait_until
@@ -59,6 +61,30 @@ def test_what_cannot_be_learned_from_is_refused_with_its_cause(bench, applicatio
     assert not (tmp_path / "cysts").exists()
 
 
+def test_the_last_scans_segments_are_not_added_to_the_next_scan(bench, application, scene, tmp_path):
+    voxels, labels = (each.T for each in phantom(0))
+    first, second = (add_volume(scene, voxels, TO_RAS, name) for name in ("First", "Second"))
+    segment = add_segment(scene, labels == 2, TO_RAS, "Cyst")
+    segment.node.SetReferenceImageGeometryParameterFromVolumeNode(first)
+    selection.select(segment)
+    application.show(second)
+    assert "was drawn on 'First'" in add(bench) and not (tmp_path / "cysts").exists()
+    for phase in (first, second):
+        file_under_patient(phase, "one patient")
+    assert add(bench).startswith("Added")
+
+
+def test_patients_images_never_go_to_a_relative_folder(bench, application, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    show_patient(application, 0, 0)
+    bench["trainingFolder"].setText("cysts")
+    assert "full path" in add(bench) and not (tmp_path / "cysts").exists()
+
+
+def test_the_panel_allows_as_much_off_the_scan_as_training_does():
+    assert MAX_OFF_VOLUME == MAX_OFF_SCAN
+
+
 def test_scans_are_added_trained_on_and_the_model_is_used(bench, application, tmp_path):
     drawn = {}
     for seed, patient in enumerate("aabc"):
@@ -90,7 +116,7 @@ def test_scans_are_added_trained_on_and_the_model_is_used(bench, application, tm
         assert SECRET not in path.name and not (path.is_file() and SECRET.encode() in path.read_bytes())
 
     bench.click("useModel")
-    assert bench["model"].text() == str(tmp_path / "cysts-model-1")
+    assert bench["model"].text() == str(tmp_path / "cysts-model-1") and not bench["useModel"].isVisible()
     show_patient(application, 9, "e")
     assert bench.ask("Is there a cyst in this region?").endswith(("yes", "no"))
     assert bench.text("source").endswith("Model: own-model")

@@ -19,13 +19,13 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 QT = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 
 
-def host_in(folder, scene, python=sys.executable, environment=None):
+def host_in(folder, scene, python=sys.executable, environment=None, model=""):
     """`python` "" is a first run."""
     settings = QtCore.QSettings(str(folder / "settings.ini"), QtCore.QSettings.IniFormat)
     host = Host(
         scene, settings, sys.executable, environment or dict(os.environ), folder / "home", lambda _: ""
     )
-    Settings(python=python).save(host)
+    Settings(python=python, model=model).save(host)
     return host
 
 

@@ -51,6 +51,7 @@ class Worker:
         self._numbers = itertools.count(1)
         self._held: dict[Node, _Held] = {}
         self._listeners: dict[int, Callable[[Message], None]] = {}
+        self.settings = Settings()  # Those that it was last started with.
         self.about: About | None = None
         self.problem = ""
         self.restarts = 0
@@ -68,7 +69,7 @@ class Worker:
         """Start it unless it is running. A failure ends up in `problem`."""
         if self._child or self._is_suspended:
             return
-        settings = Settings.load(self._host)
+        settings = self.settings = Settings.load(self._host)
         command = settings.command(self._host)
         self.problem = "" if command else NOT_INSTALLED
         try:

@@ -1,11 +1,13 @@
 """Slicer's side of installing: where things are, and how far it has got."""
 
 import hashlib
+import platform
 import sys
 import sysconfig
 from pathlib import Path
 
 from LocVQALib.engine.child import Child
+from LocVQALib.errors import InputError
 from LocVQALib.host import Host
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -37,6 +39,14 @@ def is_outdated(host: Host) -> bool:
     """Whether the extension has been updated since the engine was installed."""
     recorded = engine_folder(host) / VERSION_FILE
     return recorded.is_file() and recorded.read_text() != _source_digest()
+
+
+def require_installable() -> None:
+    if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+        raise InputError(
+            "This Slicer is built for Intel Macs, for which PyTorch is no longer made. On Apple silicon, "
+            "install LocVQA in an arm64 Python, such as Homebrew's, and choose that Python under Engine."
+        )
 
 
 def _source_files() -> list[Path]:

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
-from LocVQALib.binding import QtWidgets, chosen_path
+from LocVQALib.binding import QtWidgets
 from LocVQALib.engine.settings import Settings
 from LocVQALib.engine.worker import State
 from LocVQALib.errors import InputError
-from LocVQALib.installer.installation import engine_folder, is_outdated
+from LocVQALib.installer.installation import engine_folder, is_outdated, require_installable
 from LocVQALib.logic import Logic
 from LocVQALib.panel.widgets import (
+    PathField,
     Section,
-    Widget,
     button,
     check_box,
     column,
+    form,
     label,
     named,
     row,
     show_text,
-    typed_path,
 )
 
 CONSENT = """Install LocVQA's engine?
@@ -27,14 +27,9 @@ CONSENT = """Install LocVQA's engine?
 This downloads PyTorch and other open-source packages from {sources}: up to 4 GB, which take up to 7 GB in
 {folder}
 
-The engine then fetches about 90 MB of network weights from huggingface.co, once. \
+Some models, and training, also fetch about 90 MB of weights from huggingface.co, once. \
 Slicer's own packages are not changed, and no image ever leaves this computer."""
 OUTDATED = "The extension has changed since the engine was installed. Update the engine."
-PATHS = {
-    "python": ("Python", "The engine that is installed here"),
-    "model": ("Model folder", "The bundled models"),
-    "backbones": ("Backbone folder", "Downloaded once"),
-}
 
 
 class EngineControls:
@@ -53,14 +48,17 @@ class EngineControls:
         self._match_gpu = check_box(
             "matchGpu", "Match PyTorch to this computer's GPU", True, "Untick to use pip's own index alone"
         )
-        self._edits = {name: named(name, QtWidgets.QLineEdit()) for name in PATHS}
+        self._paths = {
+            "python": PathField("python", "Python", "The engine that is installed here", is_folder=False),
+            "model": PathField("model", "Model folder", "The bundled models"),
+            "backbones": PathField("backbones", "Backbone folder", "Downloaded once"),
+        }
+        paths = form({field.title: field.widget for field in self._paths.values()})
         actions = row(
             button("applySettings", "Apply and restart", self._apply),
             button("reinstall", "Install again…", self._ask_consent),
         )
-        self.widget = Section(
-            "engineSection", "Engine", column(self._form(), self._match_gpu, actions)
-        ).widget
+        self.widget = Section("engineSection", "Engine", column(paths, self._match_gpu, actions)).widget
         self._look_at_installation()
 
     def refresh(self) -> None:
@@ -94,25 +92,8 @@ class EngineControls:
             return f"{', '.join(about.models)} on {device} ({about.reason})"
         return "Starting the engine…" if worker.state is State.STARTING else None
 
-    def _form(self) -> Widget:
-        form = QtWidgets.QWidget()
-        layout = QtWidgets.QFormLayout(form)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for name, (title, default) in PATHS.items():
-            edit = self._edits[name]
-            edit.setPlaceholderText(default)
-            browse = button(f"{name}Browse", "Choose…", lambda name=name: self._browse(name))  # type: ignore[misc]
-            layout.addRow(title, row(edit, browse, stretch=edit))
-        return form
-
-    def _browse(self, name: str) -> None:
-        dialog = QtWidgets.QFileDialog
-        choose = dialog.getOpenFileName if name == "python" else dialog.getExistingDirectory
-        if path := chosen_path(choose(self.widget, PATHS[name][0])):
-            self._edits[name].setText(path)
-
     def _apply(self) -> None:
-        self._logic.configure(Settings(**{name: typed_path(edit) for name, edit in self._edits.items()}))
+        self._logic.configure(Settings(**{name: field.path for name, field in self._paths.items()}))
         self._refusal = ""
         if self._logic.installation and self._logic.installation.is_done:
             self._logic.installation = None
@@ -121,12 +102,13 @@ class EngineControls:
     def _ask_consent(self) -> None:
         host, match_gpu = self._logic.host, self._match_gpu.property("checked")
         sources = "PyPI and download.pytorch.org" if match_gpu else "PyPI"
-        if self._confirm(CONSENT.format(sources=sources, folder=engine_folder(host))):
-            try:
-                self._refusal = ""
+        self._refusal = ""
+        try:
+            require_installable()
+            if self._confirm(CONSENT.format(sources=sources, folder=engine_folder(host))):
                 self._logic.install(match_gpu)
-            except InputError as error:
-                self._refusal = str(error)
+        except InputError as error:
+            self._refusal = str(error)
 
     def _cancel(self) -> None:
         if self._logic.installation:
@@ -139,4 +121,4 @@ class EngineControls:
         self._needs_install = self._is_outdated or settings.command(host) is None
         self._install.setText("Update the engine…" if self._is_outdated else "Install the engine…")
         for name, value in asdict(settings).items():
-            self._edits[name].setText(value)
+            self._paths[name].path = value

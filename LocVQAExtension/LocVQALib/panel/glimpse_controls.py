@@ -38,7 +38,7 @@ class GlimpseControls:
         self._inquiry = inquiry if names else None
         self._which.offer([(name, index) for index, name in enumerate(names)])
         self.widget.setEnabled(bool(names))
-        problem = self._logic.overlay_problem
+        problem = self._logic.showing.problem if self._logic.showing else ""
         if self._inquiry and self._visible.property("checked"):
             self._is_showing = True
             try:

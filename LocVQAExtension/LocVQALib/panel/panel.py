@@ -73,6 +73,7 @@ class Panel:
     def enter(self) -> None:
         self._is_entered = True
         self._logic.worker.start()
+        selection.select_a_loaded_segment(self._scene)
         self._refresh()
 
     def exit(self) -> None:

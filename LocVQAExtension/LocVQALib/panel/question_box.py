@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from LocVQALib.binding import Qt, QtCore, QtWidgets
-from LocVQALib.panel.widgets import Choice, button, column, named, row
+from LocVQALib.panel.widgets import Choice, button, column, line_edit, row
 
 
 class QuestionBox:
     def __init__(self, ask: Callable[[], None]) -> None:
         self._ask = ask
-        self._edit = named("question", QtWidgets.QLineEdit())
-        self._edit.setPlaceholderText("Ask about the region")
+        self._edit = line_edit("question", "Ask about the region")
         self._edit.returnPressed.connect(lambda *_: ask())
         self._suggestions: list[str] = []
         self._completions = QtCore.QStringListModel(self._edit)

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from LocVQALib.binding import QtWidgets
-from LocVQALib.panel.widgets import Choice, button, label, row
+from LocVQALib.panel.widgets import Choice, button, form, label, row
 from LocVQALib.scene import selection
 from LocVQALib.scene.nodes import Node
 from LocVQALib.scene.regions import Region
@@ -23,11 +22,8 @@ class SubjectChooser:
         self._volume_name = label("volume")
         self._choice = Choice("region")
         self._new = button("newRegion", "New region", new_region, "Add a segment and start painting it")
-        self.widget = QtWidgets.QWidget()
-        layout = QtWidgets.QFormLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addRow("Volume", self._volume_name)
-        layout.addRow("Region", row(self._choice.widget, self._new, stretch=self._choice.widget))
+        region = row(self._choice.widget, self._new, stretch=self._choice.widget)
+        self.widget = form({"Volume": self._volume_name, "Region": region})
 
     def follow_editor(self) -> None:
         self._choice.widget.setCurrentIndex(0)

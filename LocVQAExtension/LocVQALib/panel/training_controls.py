@@ -5,21 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from LocVQALib.addition import Addition
-from LocVQALib.binding import QtWidgets, chosen_path
+from LocVQALib.binding import QtWidgets
 from LocVQALib.engine.settings import GROUP, Settings
 from LocVQALib.errors import InputError
 from LocVQALib.logic import Logic
 from LocVQALib.panel.widgets import (
     Choice,
+    PathField,
     Section,
     button,
     check_box,
     column,
+    form,
     label,
+    line_edit,
     named,
     row,
     show_text,
-    typed_path,
 )
 
 FOLDER_KEY = f"{GROUP}/training_folder"
@@ -30,11 +32,9 @@ class TrainingControls:
         self._logic = logic
         self._addition: Addition | None = None
         self._refusal = self._printed = ""
-        self._folder = named("trainingFolder", QtWidgets.QLineEdit())
-        self._folder.setText(logic.host.settings.value(FOLDER_KEY) or "")
-        self._folder.setPlaceholderText("An empty folder, to begin with")
-        self._patient = named("patient", QtWidgets.QLineEdit())
-        self._patient.setPlaceholderText("From DICOM; else type a code if there are several scans")
+        self._folder = PathField("trainingFolder", "Folder", "An empty folder, to begin with")
+        self._folder.path = logic.host.settings.value(FOLDER_KEY) or ""
+        self._patient = line_edit("patient", "From DICOM; else a code, if there are several scans")
         self._absent = check_box("emptyIsAbsent", "This scan lacks what its empty segments name", False)
         self._partial = check_box("someSlicesOnly", "Only some slices are drawn", False)
         self._add = button("addCase", "Add this volume and its segments", lambda: self._try(self._add_case))
@@ -55,14 +55,8 @@ class TrainingControls:
         self._report.setStyleSheet("font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace;")
         self._report.setFixedHeight(200)
         self._use = button("useModel", "Use the new model", self._use_model)
-        form = QtWidgets.QWidget()
-        layout = QtWidgets.QFormLayout(form)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addRow(
-            "Folder", row(self._folder, button("browse", "Choose…", self._browse), stretch=self._folder)
-        )
-        layout.addRow("Patient", self._patient)
-        adding = column(form, self._absent, self._partial, self._add, self._added)
+        about = form({self._folder.title: self._folder.widget, "Patient": self._patient})
+        adding = column(about, self._absent, self._partial, self._add, self._added)
         starting = row(self._base.widget, self._minutes, self._train, stretch=self._base.widget)
         content = column(adding, starting, self._running, self._problem, self._report, self._use)
         self.widget = Section("trainingSection", "Teach it your own findings", content).widget
@@ -70,17 +64,18 @@ class TrainingControls:
     def refresh(self) -> None:
         addition, training, about = self._addition, self._logic.training, self._logic.worker.about
         is_adding, is_training = (bool(each and not each.is_done) for each in (addition, training))
-        has_folder = bool(typed_path(self._folder))
+        has_folder = bool(self._folder.path)
         self._add.setEnabled(has_folder and not is_adding and not is_training)
         self._train.setEnabled(has_folder and not is_adding and not is_training)
         show_text(self._added, "Adding…" if is_adding else addition.outcome if addition else None)
+        in_use = self._logic.worker.settings.model
         if about:
-            folder = Settings.load(self._logic.host).model
-            self._base.offer([("A new model", None), *((f"Extend {n}", folder or n) for n in about.models)])
+            self._base.offer([("A new model", None), *((f"Extend {n}", in_use or n) for n in about.models)])
         self._running.setVisible(is_training)
         problems = [self._refusal, *(each.problem for each in (addition, training) if each)]
         show_text(self._problem, next(filter(None, problems), None))
-        self._use.setVisible(bool(training and training.is_done and not training.problem))
+        new_model = str(training.model) if training and training.is_done and not training.problem else None
+        self._use.setVisible(new_model not in (None, in_use))
         self._show_printed(training.printed if training else "")
         if training and is_training:
             self._progress.setValue(training.percent)
@@ -100,9 +95,11 @@ class TrainingControls:
 
     def _try(self, action: Callable[[Path], None]) -> None:
         self._refusal, self._addition = "", None
-        folder = typed_path(self._folder)
-        self._logic.host.settings.setValue(FOLDER_KEY, folder)
+        folder = self._folder.path
         try:
+            if not Path(folder).is_absolute():  # It would lie wherever Slicer happened to be started.
+                raise InputError("Type the folder's full path, or click Choose.")
+            self._logic.host.settings.setValue(FOLDER_KEY, folder)
             action(Path(folder))
         except InputError as error:
             self._refusal = str(error)
@@ -127,7 +124,3 @@ class TrainingControls:
     def _use_model(self) -> None:
         if training := self._logic.training:
             self._logic.configure(replace(Settings.load(self._logic.host), model=str(training.model)))
-
-    def _browse(self) -> None:
-        if path := chosen_path(QtWidgets.QFileDialog.getExistingDirectory(self.widget, "Training folder")):
-            self._folder.setText(path)

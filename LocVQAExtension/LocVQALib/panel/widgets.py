@@ -1,8 +1,8 @@
 """Small widgets, made in the ways that PythonQt and PySide share."""
 
 import html
-from collections.abc import Callable, Sequence
-from pathlib import Path
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from LocVQALib.binding import Qt, QtWidgets
@@ -27,9 +27,10 @@ def show_text(widget: Widget, text: str | None) -> None:
     widget.setVisible(bool(text))
 
 
-def typed_path(edit: Widget) -> str:
-    text = edit.property("text").strip().strip('"')  # Windows' "Copy as path" adds quotes.
-    return text and str(Path(text).expanduser())
+def line_edit(name: str, placeholder: str) -> Widget:
+    widget = named(name, QtWidgets.QLineEdit())
+    widget.setPlaceholderText(placeholder)
+    return widget
 
 
 def button(name: str, text: str, action: Callable[[], object], tip: str = "") -> Widget:
@@ -59,6 +60,17 @@ def column(*widgets: Widget) -> Widget:
     return _box(QtWidgets.QVBoxLayout, widgets, None)
 
 
+def form(rows: Mapping[str, Widget]) -> Widget:
+    box = QtWidgets.QWidget()
+    layout = QtWidgets.QFormLayout(box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    # macOS's style would leave each field at its smallest width.
+    layout.setFieldGrowthPolicy(QtWidgets.QFormLayout.AllNonFixedFieldsGrow)
+    for title, widget in rows.items():
+        layout.addRow(title, widget)
+    return box
+
+
 def _box(layout_class: Any, widgets: Sequence[Widget], stretch: Widget | None) -> Widget:
     box = QtWidgets.QWidget()
     layout = layout_class(box)
@@ -66,6 +78,35 @@ def _box(layout_class: Any, widgets: Sequence[Widget], stretch: Widget | None) -
     for widget in widgets:
         layout.addWidget(widget, int(widget is stretch))
     return box
+
+
+class PathField:
+    """A path that is typed, pasted or chosen."""
+
+    def __init__(self, name: str, title: str, placeholder: str, is_folder: bool = True) -> None:
+        self.title, self._is_folder = title, is_folder
+        self._edit = line_edit(name, placeholder)
+        self.widget = row(self._edit, button(f"{name}Browse", "Choose…", self._browse), stretch=self._edit)
+
+    @property
+    def path(self) -> str:
+        text = self._edit.property("text").strip().strip('"')  # Windows' "Copy as path" adds quotes.
+        return text and os.path.expanduser(text)  # noqa: PTH111 (Path's raises on a half-typed "~name")
+
+    @path.setter
+    def path(self, path: str) -> None:
+        self._edit.setText(path)
+
+    def _browse(self) -> None:
+        kinds = QtWidgets.QFileDialog
+        dialog = QtWidgets.QFileDialog(self.widget, self.title)
+        dialog.setFileMode(kinds.Directory if self._is_folder else kinds.ExistingFile)
+        dialog.setOption(kinds.ShowDirsOnly, self._is_folder)
+        # A virtual environment's Python is a link to one that lacks its packages.
+        dialog.setOption(kinds.DontResolveSymlinks, True)
+        if dialog.exec_():
+            self.path = dialog.selectedFiles()[0]
+        dialog.deleteLater()
 
 
 class Choice:
@@ -99,7 +140,7 @@ class Choice:
 class Section:
     """A heading that folds its content away."""
 
-    def __init__(self, name: str, title: str, content: Widget, is_open: bool = False) -> None:
+    def __init__(self, name: str, title: str, content: Widget) -> None:
         self._heading = named(name, QtWidgets.QToolButton())
         self._heading.setText(title)
         self._heading.setCheckable(True)
@@ -108,7 +149,7 @@ class Section:
         self._heading.toggled.connect(lambda checked: self.set_open(checked))
         self._content = content
         self.widget = column(self._heading, content)
-        self.set_open(is_open)
+        self.set_open(False)
 
     def set_open(self, is_open: bool) -> None:
         self._heading.setChecked(is_open)

@@ -49,7 +49,7 @@ class History:
     def entries(self) -> list[Entry]:
         """Oldest first. Importing a scene adds its history to this one's."""
         stored = {key: node.GetParameter(key) for node in self._nodes() for key in node.GetParameterNames()}
-        return sorted((Entry(**json.loads(text)) for text in stored.values()), key=lambda entry: entry.time)
+        return sorted(map(_entry, stored.values()), key=lambda entry: entry.time)
 
     def stamp(self) -> Stamp:
         return tuple(node.GetMTime() for node in self._nodes())
@@ -75,6 +75,12 @@ class History:
         node = self._scene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "LocVQA history")
         node.SetModuleName(MODULE)
         return node
+
+
+def _entry(text: str) -> Entry:
+    """Fields that a later release has added are passed over."""
+    stored = json.loads(text)
+    return Entry(*(stored[field.name] for field in fields(Entry)))
 
 
 def _as_text(cell: object) -> object:

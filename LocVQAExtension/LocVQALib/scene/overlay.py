@@ -9,12 +9,16 @@ from LocVQALib.scene.mapping import Mapping
 from LocVQALib.scene.masks import image_of
 from LocVQALib.scene.nodes import Node, ijk_to_ras
 from LocVQALib.scene.selection import slice_views
+from LocVQALib.scene.volumes import is_colour
+
+Ramp = list[tuple[float, float, float]]
 
 TAG = "LocVQAGlimpse"
 VOLUME_ID = "vtkMRMLScalarVolumeNode" + TAG
 # The user's own layer is noted on the view, not here, so that a scene saved under a glimpse gets it back.
 OWN_LAYER, OWN_BLENDING = "LocVQA.Foreground", "LocVQA.Blending"
 PURPLE_TO_YELLOW = [(0.25, 0.05, 0.55), (0.75, 0.15, 0.50), (0.98, 0.50, 0.15), (1.00, 0.95, 0.20)]
+BLUE_TO_GREEN = [(0.0, 0.0, 1.0), (0.0, 1.0, 0.5)]  # For colour images, in which tissue is red and yellow.
 FAINTEST_PERCENT = 5
 
 
@@ -43,17 +47,14 @@ class Overlay:
 
     def show(self, volume: Node, percent_zyx: np.ndarray, offset_zyx: list[int], name: str) -> None:
         """Lay a uint8 block over a volume, in every view that has the volume as its background."""
-        node = self.node or self._create()
+        node = self._create(BLUE_TO_GREEN if is_colour(volume) else PURPLE_TO_YELLOW)
         placement = ijk_to_ras(volume)
         placement[:, 3] = placement @ [*offset_zyx[::-1], 1]
         node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(placement))
         node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
         node.SetAndObserveImageData(image_of(percent_zyx))
         for _, layers in slice_views(self._scene):
-            if (
-                layers.GetBackgroundVolumeID() == volume.GetID()
-                and layers.GetForegroundVolumeID() != VOLUME_ID
-            ):
+            if layers.GetBackgroundVolumeID() == volume.GetID():
                 self._cover(layers)
         self._legend.SetTitleText(f"{name} score")
         self._legend.Modified()  # It does not notice a change of layers by itself.
@@ -81,9 +82,9 @@ class Overlay:
         layers.SetForegroundOpacity(self._opacity)
         layers.SetCompositing(layers.Alpha)
 
-    def _create(self) -> Node:
+    def _create(self, ramp: Ramp) -> Node:
         self.hide()
-        colours = self._add(_colour_table())
+        colours = self._add(_colour_table(ramp))
         display = slicer.vtkMRMLScalarVolumeDisplayNode()
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(0, 100)
@@ -139,12 +140,12 @@ def _uncover(layers: Node) -> None:
     layers.RemoveNodeReferenceIDs(OWN_LAYER)
 
 
-def _colour_table() -> Node:
+def _colour_table(ramp: Ramp) -> Node:
     table = slicer.vtkMRMLColorTableNode()
     table.SetTypeToUser()
     table.SetNumberOfColors(256)
-    stops = np.linspace(0, 255, len(PURPLE_TO_YELLOW))
-    channels = [np.interp(range(256), stops, channel) for channel in np.transpose(PURPLE_TO_YELLOW)]
+    stops = np.linspace(0, 255, len(ramp))
+    channels = [np.interp(range(256), stops, channel) for channel in np.transpose(ramp)]
     for index, rgb in enumerate(np.transpose(channels).tolist()):
         table.SetColor(index, str(index), *rgb, 1.0)
     table.GetLookupTable().SetRange(0, 255)

@@ -27,6 +27,18 @@ def require_same_patient(region_node: Node, volume: Node) -> None:
         )
 
 
+def require_made_for(segmentation: Node, volume: Node) -> None:
+    """The editor keeps its segmentation when the next scan is loaded, and nobody would notice."""
+    require_same_patient(segmentation, volume)
+    source = drawn_on(segmentation)
+    if source and source is not volume and not (_patient(volume) and _patient(source)):
+        raise InputError(
+            f"'{segmentation.GetName()}' was drawn on '{source.GetName()}'. Choose the segmentation of "
+            f"'{volume.GetName()}' in the Segment Editor or, if this one fits it too, make that volume its "
+            "source with Specify geometry."
+        )
+
+
 def patient_of(node: Node) -> str | None:
     """The patient's ID or, without one, their name in the hierarchy."""
     patient = _patient(node)

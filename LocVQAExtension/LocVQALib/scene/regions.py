@@ -13,6 +13,7 @@ from LocVQALib.scene.mapping import Mapping
 from LocVQALib.scene.masks import Mask, Steps, fraction_off_grid, place, tight_mask, touched
 from LocVQALib.scene.nodes import Node, Stamp, ijk_to_ras, is_in_scene, transforms_stamp
 from LocVQALib.scene.patients import require_same_patient
+from LocVQALib.scene.surfaces import filled, surface_of
 from LocVQALib.scene.volumes import array_of, has_voxels
 
 LABELMAP = "Binary labelmap"
@@ -54,13 +55,10 @@ class Segment:
 
     def mask(self, volume: Node) -> Steps[Mask]:
         require_same_patient(self.node, volume)
-        labelmap, label = self._labelmap(volume)
-        own = None
-        if has_voxels(labelmap):
-            own = yield from tight_mask(array_of(labelmap), label, labelmap.GetExtent()[-2::-2])
+        own, grid = yield from self._own_mask(volume)
         if own is None:
             raise EmptySegment(f"The segment '{self.name}' is empty. Paint it first.")
-        to_voxels = Mapping.to_voxels(_crop_to_node(labelmap, own.offset_zyx), self.node, volume)
+        to_voxels = Mapping.to_voxels(_crop_to_node(grid, own.offset_zyx), self.node, volume)
         placed = yield from place(own.crop, to_voxels, _shape(volume))
         placed = placed or (yield from touched(own.crop, to_voxels, _shape(volume)))
         off_scan = yield from fraction_off_grid(own.crop, to_voxels, _shape(volume))
@@ -70,33 +68,20 @@ class Segment:
     def _segment(self) -> Any:
         return self.node.GetSegmentation().GetSegment(self.segment_id)
 
-    def _labelmap(self, volume: Node) -> tuple[Any, int]:
+    def _own_mask(self, volume: Node) -> Steps[tuple[Mask | None, np.ndarray]]:
+        """With the matrix from its grid to the segmentation's frame. A surface takes the volume's grid."""
         segment, segmentation = self._segment, self.node.GetSegmentation()
-        if not segment.GetRepresentation(LABELMAP) and segmentation.GetSourceRepresentationName() != LABELMAP:
-            segment = self._converted_copy(volume)
-        return segment.GetRepresentation(LABELMAP), segment.GetLabelValue()
-
-    def _converted_copy(self, volume: Node) -> Any:
-        """Surfaces and contours are filled in a copy, on the volume's grid as the segmentation sees it."""
-        original, copy = self.node.GetSegmentation(), slicer.vtkSegmentation()
-        copy.SetSourceRepresentationName(original.GetSourceRepresentationName())
-        copy.CopyConversionParameters(original)
-        segment = slicer.vtkSegment()
-        segment.DeepCopy(self._segment)
-        copy.AddSegment(segment)
-        grid = Mapping.between(ijk_to_ras(volume), volume, self.node, np.eye(4)).matrix
-        converter = slicer.vtkSegmentationConverter
-        geometry = converter.SerializeImageGeometry(
-            slicer.util.vtkMatrixFromArray(ijk_to_ras(volume) if grid is None else grid),
-            volume.GetImageData(),
-        )
-        copy.SetConversionParameter(converter.GetReferenceImageGeometryParameterName(), geometry)
-        if not copy.CreateRepresentation(LABELMAP):
-            raise InputError(
-                f"Slicer cannot fill the segment '{self.name}'. "
-                "Create its binary labelmap in the Segmentations module."
-            )
-        return segment
+        labelmap = segment.GetRepresentation(LABELMAP)
+        if labelmap or segmentation.GetSourceRepresentationName() == LABELMAP:
+            if not has_voxels(labelmap):
+                return None, np.eye(4)
+            stored = vtkMatrix4x4()
+            labelmap.GetImageToWorldMatrix(stored)
+            steps = tight_mask(array_of(labelmap), segment.GetLabelValue(), labelmap.GetExtent()[-2::-2])
+            return (yield from steps), slicer.util.arrayFromVTKMatrix(stored)
+        seen = Mapping.between(ijk_to_ras(volume), volume, self.node, np.eye(4)).matrix
+        grid = ijk_to_ras(volume) if seen is None else seen
+        return (yield from filled(surface_of(segment, segmentation), grid, self.name)), grid
 
 
 @dataclass(frozen=True)
@@ -162,12 +147,10 @@ class Markup:
 Region = Segment | Markup
 
 
-def _crop_to_node(labelmap: Any, offset_zyx: np.ndarray) -> np.ndarray:
-    stored = vtkMatrix4x4()
-    labelmap.GetImageToWorldMatrix(stored)
-    matrix = slicer.util.arrayFromVTKMatrix(stored)
-    matrix[:, 3] = matrix @ [*offset_zyx[::-1], 1]
-    matrix[:3, 3] -= TIE_BREAK_RAS * min(labelmap.GetSpacing())
+def _crop_to_node(grid: np.ndarray, offset_zyx: np.ndarray) -> np.ndarray:
+    matrix = grid.copy()
+    matrix[:, 3] = grid @ [*offset_zyx[::-1], 1]
+    matrix[:3, 3] -= TIE_BREAK_RAS * np.linalg.norm(grid[:3, :3], axis=0).min()
     return matrix
 
 

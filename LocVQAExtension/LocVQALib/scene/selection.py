@@ -5,10 +5,13 @@ from typing import Any
 from LocVQALib.scene.nodes import Node, nodes_of
 from LocVQALib.scene.patients import drawn_on
 from LocVQALib.scene.regions import MARKUP_CLASSES, Markup, Segment
+from LocVQALib.scene.volumes import is_colour
 
 EDITOR_CLASS, EDITOR_TAG = "vtkMRMLSegmentEditorNode", "SegmentEditor"
 OURS = "LocVQA.Regions"
-COLOURS = [(0.0, 0.8, 1.0), (0.1, 0.9, 0.4), (0.3, 0.5, 1.0), (0.0, 0.6, 0.6)]  # None occurs in a glimpse.
+# None occurs in the glimpse that such an image gets.
+ON_GREY = [(0.0, 0.8, 1.0), (0.1, 0.9, 0.4), (0.3, 0.5, 1.0), (0.0, 0.6, 0.6)]
+ON_COLOUR = [(1.0, 1.0, 1.0), (1.0, 0.6, 1.0), (0.7, 0.7, 0.7)]
 
 
 def slice_views(scene: Any) -> list[tuple[Node, Node]]:
@@ -49,6 +52,16 @@ def select(segment: Segment) -> None:
     editor.SetSelectedSegmentID(segment.segment_id)
 
 
+def select_a_loaded_segment(scene: Any) -> None:
+    """As the Segment Editor module does on opening, unless that would bring another volume into view."""
+    if edited_segmentation(scene) or not (volume := volume_in_view(scene)):
+        return
+    for node in nodes_of(scene, "vtkMRMLSegmentationNode"):
+        if (segments := Segment.all_in(node)) and drawn_on(node) in (None, volume):
+            select(segments[0])
+            return
+
+
 def markups(scene: Any) -> list[Markup]:
     found = (node for class_name in MARKUP_CLASSES for node in nodes_of(scene, class_name))
     return [Markup(node) for node in found if not node.GetHideFromEditors()]
@@ -61,7 +74,8 @@ def new_region(volume: Node) -> Segment:
     node = next((node for node in ours if drawn_on(node) is volume), None) or _new_segmentation(volume)
     taken = {segment.name for segment in Segment.all_in(node)}
     name = next(name for n in range(1, len(taken) + 2) if (name := f"Region {n}") not in taken)
-    colour = COLOURS[len(taken) % len(COLOURS)]
+    colours = ON_COLOUR if is_colour(volume) else ON_GREY
+    colour = colours[len(taken) % len(colours)]
     segment = Segment(node, node.GetSegmentation().AddEmptySegment("", name, colour))
     select(segment)
     _editor(scene).SetAndObserveSourceVolumeNode(volume)
