@@ -18,7 +18,7 @@ from benchmarks.paper import PaperPipeline
 from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.datasets.question_set_drawing import Drawing
 from locvqa_core.datasets.question_set_writing import cached_question_set
-from locvqa_core.evaluation.localized.rivals import default_model, scans_of
+from locvqa_core.evaluation.localized.default_model import default_model, scans_of
 from locvqa_core.evaluation.localized.scoring import score_split
 from locvqa_core.models.device import choose_device, training_dtype
 from locvqa_core.models.folder import open_model, read_card
