@@ -11,7 +11,7 @@ import numpy as np
 
 from locvqa_core.datasets.notes import NOTES, CaseNotes, Notes, read_notes
 from locvqa_core.errors import InputError
-from locvqa_core.files import digest, replacing, sole_writer
+from locvqa_core.files import digest, sole_writer, write_whole
 from locvqa_core.imaging.region import Region
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.questions.vocabulary import concept_name
@@ -97,8 +97,7 @@ def _require_ours(folder: Path) -> None:
             raise InputError(
                 "The training folder holds other files. Choose an empty one, or one filled here."
             )
-        with replacing(folder / SALT) as scratch:
-            scratch.write_bytes(secrets.token_bytes(16))
+        write_whole(folder / SALT, secrets.token_bytes(16))
 
 
 def _fingerprint(scan: Scan) -> str:
@@ -112,5 +111,4 @@ def _patient_code(folder: Path, patient: str) -> str:
 
 
 def _write_notes(folder: Path, notes: Notes) -> None:
-    with replacing(folder / NOTES) as scratch:
-        scratch.write_text(notes.model_dump_json(indent=1, exclude_defaults=True), encoding="utf-8")
+    write_whole(folder / NOTES, notes.model_dump_json(indent=1, exclude_defaults=True).encode())

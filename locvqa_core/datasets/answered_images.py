@@ -7,13 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from locvqa_core.datasets.labelled import LabelledScan, paint
 from locvqa_core.datasets.question_sets import QuestionSet, Record, Split
 from locvqa_core.files import digest, sha256_of
 from locvqa_core.imaging.region import Region
-from locvqa_core.imaging.scan import Scan
 from locvqa_core.io.scans import read_scan
 from locvqa_core.transforms.axial import Plane
 
@@ -32,7 +30,7 @@ class AnsweredImage:
 
     def regions(self) -> list[Region]:
         scan = read_scan(self.path)
-        return [_region(scan, record) for record in self.records]
+        return [record.region_on(scan) for record in self.records]
 
     def read(self, planes: Sequence[Plane]) -> LabelledScan:
         """Each question's region takes the place of a concept."""
@@ -57,14 +55,3 @@ def answered_images(questions: QuestionSet, split: Split, concepts: Sequence[str
         for path in sorted(by_image, key=lambda path: digest(path.name))
         for start in range(0, len(by_image[path]), MOST_QUESTIONS)
     ]
-
-
-def _region(scan: Scan, record: Record) -> Region:
-    if not record.is_about_region:
-        return Region.whole(scan)
-    mask, (_, rows, columns) = record.mask(), scan.shape_zyx
-    if mask.shape != (rows, columns):
-        mask = np.array(
-            Image.fromarray(mask.astype(np.float32)).resize((columns, rows), Image.Resampling.BOX)
-        )
-    return Region.from_mask(scan, mask)

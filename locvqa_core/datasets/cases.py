@@ -178,7 +178,7 @@ class Dataset:
 def _checksum(path: Path) -> str:
     """Empty for a file that cannot be opened, which `read` reports."""
     try:
-        return sha256_of(path)
+        return sha256_of(path) if path.is_file() else ""  # a pipe or a device would never end
     except OSError:
         return ""
 

@@ -16,7 +16,7 @@ from locvqa_core.datasets.label_files import (
     segment_names,
     values_in,
 )
-from locvqa_core.datasets.notes import NOTES, Notes
+from locvqa_core.datasets.notes import MAX_CONCEPTS, NOTES, Notes
 from locvqa_core.datasets.patients import LEAST_GROUPS, patients_of
 from locvqa_core.io.failures import FileError
 from locvqa_core.io.formats import image_stem
@@ -127,12 +127,12 @@ class _LabelReader:
     """What a number means can be told only from all the masks together."""
 
     def __init__(self, notes: Notes, masks: list[_File]) -> None:
-        self.notes = notes
+        self.notes, self.most_values = notes, MAX_CONCEPTS + len(notes.labels)
         self.values: dict[Path, list[int] | FileError] = {}
         for mask in masks:
             if not _is_segmentation(mask):
                 try:
-                    self.values[mask.path] = values_in(mask.path)
+                    self.values[mask.path] = values_in(mask.path, self.most_values + 1)
                 except FileError as error:
                     self.values[mask.path] = error
         found = [self.values.get(mask.path) for mask in masks if not mask.concept_folder]
@@ -163,9 +163,11 @@ class _LabelReader:
         if self.is_binary:
             key = next((key for key in ("1", "255", "#ffffff") if key in self.notes.labels), "1")
             return LabelMap(mask.path, ((ANY_VALUE, concepts_for(key, "label 1")),))
+        if len(values) > self.most_values:
+            cause = f"It holds more than {self.most_values} values, so it is no label map. Check the file."
+            raise FileError(mask.path, cause)
         return LabelMap(mask.path, tuple((value, self._concepts_of(value)) for value in values))
 
     def _concepts_of(self, value: int) -> tuple[str, ...]:
         colour = f"#{value:06x}"
-        named = {key.lower() for key in self.notes.labels}
-        return self.notes.concepts_for(colour if colour in named else str(value), f"label {value}")
+        return self.notes.concepts_for(colour if self.notes.renames(colour) else str(value), f"label {value}")

@@ -35,6 +35,8 @@ class LabelMap:
         meanings = dict(self.meanings)
         with reading(self.path, "a label map"):
             layer = _on_grid_of(view, _read_layer(self.path, is_binary=ANY_VALUE in meanings))
+        if ANY_VALUE in meanings:  # thousands of instances are one mask
+            layer = (layer != 0).view(np.uint8)
         values, ranks = _ranked(layer)
         for value, box in zip(values, ndimage.find_objects(ranks), strict=False):
             if box is None:
@@ -74,11 +76,11 @@ class Segmentation:
 LabelFile = LabelMap | Segmentation
 
 
-def values_in(path: Path) -> list[int]:
-    """A label map's numbers, but for 0. A colour is 0xRRGGBB."""
+def values_in(path: Path, most: int) -> list[int]:
+    """A label map's lowest numbers, but for 0. A colour is 0xRRGGBB."""
     with reading(path, "a label map"):
-        values, ranks = _ranked(_read_layer(path).array)
-        return [value for value, box in zip(values, ndimage.find_objects(ranks), strict=False) if box]
+        layer = _read_layer(path).array
+        return np.unique(layer[layer != 0])[:most].tolist()
 
 
 def segment_names(path: Path) -> list[str]:

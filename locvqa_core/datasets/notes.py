@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +16,8 @@ from locvqa_core.questions.vocabulary import concept_name
 
 NOTES = "locvqa.json"
 MAX_CONCEPTS = 255
+MAX_CASES = 100_000
+MAX_RENAMED = 10_000
 
 
 class CaseNotes(Section):
@@ -37,14 +40,20 @@ class Notes(Section):
     licence: str | None = Field(default=None, validation_alias=AliasChoices("licence", "license"))
     complete: bool | None = None
     slices: Literal["drawn"] | None = None
-    labels: dict[str, str | None] = Field(default_factory=dict)
-    cases: dict[str, CaseNotes] = Field(default_factory=dict)
+    labels: dict[str, str | None] = Field(default_factory=dict, max_length=MAX_RENAMED)
+    cases: dict[str, CaseNotes] = Field(default_factory=dict, max_length=MAX_CASES)
 
     def concepts_for(self, label: str, default: str | None = None) -> tuple[str, ...]:
         """The one concept that a label stands for, or none."""
-        renamed = {concept_name(old): new for old, new in self.labels.items()}
-        name = concept_name(renamed.get(concept_name(label), default or label) or "")
+        name = concept_name(self._renamed.get(concept_name(label), default or label) or "")
         return (name,) if name else ()
+
+    def renames(self, label: str) -> bool:
+        return concept_name(label) in self._renamed
+
+    @cached_property
+    def _renamed(self) -> dict[str, str | None]:
+        return {concept_name(old): new for old, new in self.labels.items()}
 
 
 def read_notes(folder: Path) -> Notes:
@@ -59,6 +68,8 @@ def with_notes(dataset: Dataset, notes: Notes, path: Path) -> Dataset:
             f"The data set has {len(dataset.concepts)} usable labels, and needs 1 to {MAX_CONCEPTS}. "
             f"A segment's name counts once two patients have it; `labels` in {NOTES} can merge names."
         )
+    if len(dataset.training + dataset.test) > MAX_CASES:
+        raise InputError(f"The data set has more than {MAX_CASES:,} cases. Train on a part of it.")
     names = {case.name for case in dataset.training + dataset.test}
     names |= set(dataset.found_names)
     # A misspelt name would lose its case's patient or slices, and so leak or mislabel.

@@ -15,6 +15,7 @@ from locvqa_core.transforms.preprocessing import NOMINAL_TILE_MM
 ABSENT_MM = 15.0
 ATTEMPTS = 200
 LOOSE_MM = (2.0, 5.0, 12.0)
+LARGE_SIDES, SMALL_SIDES = (0.15, 0.5), (0.02, 0.08)  # as shares of the image
 PAIRS = 2
 LONE_SLICE_PAIRS = 10
 
@@ -126,13 +127,13 @@ def _questions(
 
 def _large_box(labelled: LabelledScan, z: int, pixels: np.ndarray, random: np.random.Generator) -> Region:
     size = np.array(labelled.labels.shape[1:])
-    sides = _sides(size, 0.15, 0.5, random)
+    sides = box_sides(size, *LARGE_SIDES, random)
     return _box(labelled, z, random.integers(size - sides + 1), sides)
 
 
 def _small_box(labelled: LabelledScan, z: int, pixels: np.ndarray, random: np.random.Generator) -> Region:
     size = np.array(labelled.labels.shape[1:])
-    sides = _sides(size, 0.02, 0.08, random)
+    sides = box_sides(size, *SMALL_SIDES, random)
     return _box(labelled, z, np.clip(_near(pixels, size, random) - sides // 2, 0, size - sides), sides)
 
 
@@ -155,7 +156,7 @@ def _sphere(labelled: LabelledScan, z: int, pixels: np.ndarray, random: np.rando
     return Region.from_sphere(labelled.scan, (column, row, z), random.uniform(4, 25))
 
 
-def _sides(size: np.ndarray, low: float, high: float, random: np.random.Generator) -> np.ndarray:
+def box_sides(size: np.ndarray, low: float, high: float, random: np.random.Generator) -> np.ndarray:
     sides = size * random.uniform(low, high) * (1, random.uniform(0.8, 1.2))
     return np.clip(sides.round().astype(int), 1, size)
 

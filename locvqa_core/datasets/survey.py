@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from locvqa_core.datasets.features import Example
 from locvqa_core.datasets.labelled import LabelledScan
-from locvqa_core.files import digest, replacing
+from locvqa_core.files import digest, write_whole
 from locvqa_core.transforms.appearance import appearance_of
 from locvqa_core.transforms.axial import PLANES, AxialView, Plane
 
@@ -63,8 +63,7 @@ def survey(example: Example, cache: Path) -> ScanFacts:
         return ScanFacts.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         facts = _facts_of(example.read(PLANES))
-    with replacing(path) as scratch:
-        scratch.write_text(facts.model_dump_json(), encoding="utf-8")
+    write_whole(path, facts.model_dump_json().encode())
     return facts
 
 
