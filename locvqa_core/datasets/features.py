@@ -9,12 +9,10 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import save_file
-from torch import Tensor
 
 from locvqa_core.datasets.labelled import LabelledScan
-from locvqa_core.files import digest, replacing
+from locvqa_core.datasets.shards import write_shard
+from locvqa_core.files import digest
 from locvqa_core.models.backbone import Encoder, shared_encoder
 from locvqa_core.models.card import Backbone
 from locvqa_core.transforms.augmentation import Augmentation, training_transforms
@@ -65,10 +63,10 @@ class FeatureCache:
             "known": torch.tensor(labelled.known[slices]),
         }
         if self.encoder:
-            with torch.inference_mode(), torch.autocast(self.device, self.dtype, self.dtype != torch.float32):
-                tensors["features"] = self.encoder(tiles.to(self.device)).permute(0, 2, 3, 1).half()
-        with replacing(path) as scratch:
-            save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, scratch)
+            device = torch.device(self.device)
+            with torch.inference_mode(), torch.autocast(device.type, self.dtype, self.dtype != torch.float32):
+                tensors["features"] = self.encoder(tiles.to(device)).permute(0, 2, 3, 1).half()
+        write_shard(path, tensors)
 
     @cached_property
     def encoder(self) -> Encoder | None:
@@ -87,18 +85,6 @@ class FeatureCache:
                 "label": as_channels([canvas.labels(labelled.labels[at]) for at in around]),
             }
             yield from (transform(sample) for _ in repeats)
-
-
-def read_tile(shard: Path, row: int) -> dict[str, Tensor]:
-    """One tile at a time, so that memory does not grow with the data."""
-    with safe_open(shard, "pt") as file:
-        tile = {name: file.get_slice(name)[row] for name in {*file.keys()} - {"members"}}
-        return {**tile, "members": file.get_tensor("members")}
-
-
-def read_tensor(shard: Path, name: str) -> Tensor:
-    with safe_open(shard, "pt") as file:
-        return file.get_tensor(name)
 
 
 def _draw_slices(labelled: LabelledScan, count: int, random: np.random.Generator) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from locvqa_core.datasets.features import read_tile
+from locvqa_core.datasets.shards import read_tile
 from locvqa_core.models.decoder import STRIDE
 from locvqa_core.transforms.redrawing import reshade, vary_neighbours, warp
 

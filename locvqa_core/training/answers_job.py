@@ -15,8 +15,8 @@ from locvqa_core.datasets.tiles import AnsweredTiles
 from locvqa_core.engine.glimpse_answerer import GlimpseAnswerer
 from locvqa_core.errors import InputError
 from locvqa_core.evaluation.answers import score_answers
+from locvqa_core.models.backends import open_network
 from locvqa_core.models.folder import Model
-from locvqa_core.models.network import GlimpseNetwork
 from locvqa_core.training.calibrate import calibrate_on_answers
 from locvqa_core.training.config import Config
 from locvqa_core.training.learning import Learner, check_names, kept_plan
@@ -74,7 +74,7 @@ class AnswersJob:
         }
         card = card.model_copy(update=changes)
         asked = _questions_within(self.validation, concepts, budget.after(0.55))
-        card = calibrate_on_answers(card, GlimpseNetwork(card, weights, device), asked)
+        card = calibrate_on_answers(card, open_network(Model(card, weights), device), asked)
         answerer = GlimpseAnswerer(Model(card, weights), lambda: device)
         figures = score_answers(answerer, reported, "test" if self.test else "validation", budget.after(1))
         return Model(card.model_copy(update={"figures": figures}), weights)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from locvqa_core.datasets.features import Example, FeatureCache, read_tensor
+from locvqa_core.datasets.features import Example, FeatureCache
+from locvqa_core.datasets.shards import read_tensor
 from locvqa_core.models.backbone import Encoder
 from locvqa_core.models.domain import DomainCheck, describe
 from locvqa_core.models.unet import UNet

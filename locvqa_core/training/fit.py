@@ -1,121 +1,123 @@
-"""Fitting the decoder or the U-Net to cached tiles, on Lightning."""
+"""Fitting the decoder or the U-Net to cached tiles, on Lightning, in one process or several."""
 
-import math
-import time
-from datetime import timedelta
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import lightning
 import torch
-from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import Tensor
-from torch.utils.data import DataLoader, RandomSampler
 from tqdm import tqdm
 
-from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles, collate
+from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles
+from locvqa_core.files import digest
 from locvqa_core.models.network import Decoder
+from locvqa_core.training.batches import batches, whole_batch_size
+from locvqa_core.training.checkpoint import Checkpoint
 from locvqa_core.training.config import Config
+from locvqa_core.training.cycle import Cycle, decay_groups
+from locvqa_core.training.divergence import require_finite
 from locvqa_core.training.losses import answer_loss, glimpse_loss
 from locvqa_core.training.mixing import crop, drop_channels, mix
+from locvqa_core.training.processes import Processes
 from locvqa_core.training.trainer import quiet_trainer
 from locvqa_core.training.workspace import Workspace
 
-CHECKPOINT_INTERVAL = timedelta(seconds=10)
-WARM_UP = 0.05
+CHECKPOINT_SECONDS = 10.0
+UNSHARED_CACHE = "The cached tiles are not here. Give --cache a folder that all machines share."
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a process needs for its share of a fit. `saved` is the checkpoint to go on from."""
+
+    decoder: Decoder
+    tiles: LabelledTiles | AnsweredTiles
+    config: Config
+    dtype: torch.dtype
+    cycle: Cycle
+    checkpoint: Checkpoint
+    saved: dict[str, Any] | None
 
 
 class Fitting(lightning.LightningModule):
-    """One learning-rate cycle, run by steps or by the clock, whichever is further on."""
-
-    def __init__(self, decoder: Decoder, config: Config, steps: int, deadline: float) -> None:
+    def __init__(self, task: Task, processes: Processes) -> None:
         super().__init__()
-        self.decoder, self.config, self.steps, self.deadline = decoder, config, steps, deadline
-        self.done = 0.0
+        self.decoder, self.task, self.cycle, self.processes = task.decoder, task, task.cycle, processes
+        self.batch_size = whole_batch_size(task.config.batch_size, processes)
+        self.steps = 0
+        if task.saved:
+            self.load_state_dict(task.saved["state_dict"])
+            self.cycle.done, self.steps = task.saved["done"], task.saved["global_step"]
+            self.cycle.seen = task.saved.get("seen", 0)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        groups = [
-            {
-                "params": [p for p in self.parameters() if p.ndim > 1],
-                "weight_decay": self.config.weight_decay,
-            },
-            {"params": [p for p in self.parameters() if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        return torch.optim.AdamW(groups, fused=True)
+        optimizer = torch.optim.AdamW(decay_groups(self, self.task.config.weight_decay), fused=True)
+        if self.task.saved:
+            optimizer.load_state_dict(self.task.saved["optimizer"])
+        return optimizer
 
-    def on_train_start(self) -> None:
-        self._last_step_at = time.monotonic()
-        self._bar = tqdm(desc="Training", total=100, initial=int(100 * self.done), unit="%", mininterval=1)
+    @cached_property
+    def bar(self) -> tqdm:
+        percent, is_quiet = int(100 * self.cycle.done), not self.processes.is_first
+        return tqdm(desc="Training", total=100, initial=percent, unit="%", mininterval=1, disable=is_quiet)
 
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
-        rate = min(1, (self.done + 1 / self.steps) / WARM_UP) * (1 + math.cos(math.pi * self.done)) / 2
-        for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.config.learning_rate * rate
-        loss = _loss(self.decoder, batch)
-        self._advance(loss.detach())
-        return loss
+        self.cycle.set_rate(self.trainer.optimizers[0], self.batch_size)
+        if "features" not in batch:
+            batch = crop(mix(batch))
+            return glimpse_loss(self.decoder(batch["tiles"] / 255), batch)
+        # Pasting would cover what made a region's answer "yes".
+        batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
+        return loss_of(self.decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)
 
-    def _advance(self, loss: Tensor) -> None:
-        now = time.monotonic()
-        by_clock = (
-            (1 - self.done) * (now - self._last_step_at) / max(self.deadline - self._last_step_at, 1e-9)
-        )
-        self.done = min(1.0, max(self.done + by_clock, (self.global_step + 1) / self.steps))
-        self._last_step_at = now
-        self.trainer.should_stop = self.done >= 1
-        if int(100 * self.done) > self._bar.n:
-            self._bar.set_postfix(loss=float(loss), refresh=False)
-            self._bar.update(int(100 * self.done) - self._bar.n)
-
-    def on_train_end(self) -> None:
-        self._bar.close()
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["done"] = self.done
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.done = checkpoint["done"]
+    def on_train_batch_end(self, outputs: Any, *_: object) -> None:
+        self.steps += 1
+        self.cycle.advance(self.batch_size)
+        self.cycle.done = self.processes.agree(self.cycle.done)  # each has a clock of its own
+        self.trainer.should_stop = self.cycle.done >= 1
+        if not self.processes.is_first:
+            return
+        if (gained := int(100 * self.cycle.done) - self.bar.n) > 0:  # seldom, as the loss waits for the GPU
+            self.bar.set_postfix(loss=float(outputs["loss"]), refresh=False)
+            self.bar.update(gained)
+        if self.trainer.should_stop or self.task.checkpoint.is_due:
+            progress = {"done": self.cycle.done, "seen": self.cycle.seen, "global_step": self.steps}
+            optimizer = self.trainer.optimizers[0].state_dict()
+            self.task.checkpoint.save({"state_dict": self.state_dict(), "optimizer": optimizer, **progress})
 
 
-def _loss(decoder: Decoder, batch: dict[str, Tensor]) -> Tensor:
-    if "features" not in batch:
-        batch = crop(mix(batch))
-        return glimpse_loss(decoder(batch["tiles"] / 255), batch)
-    # Pasting would cover what made a region's answer "yes".
-    batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
-    return loss_of(decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)
-
-
-def checkpoint_of(workspace: Workspace) -> Path:
-    return workspace.state / "fit.ckpt"
+def checkpoint_of(workspace: Workspace) -> Checkpoint:
+    return Checkpoint(workspace.state / "fit.ckpt", CHECKPOINT_SECONDS)
 
 
 def fit(
     decoder: Decoder,
     tiles: LabelledTiles | AnsweredTiles,
-    steps: int,
+    draws: int,
     config: Config,
     workspace: Workspace,
     deadline: float,
-) -> int:
-    """Leaves the decoder on the CPU, and gives its number of steps. The workspace's checkpoint is resumed."""
-    checkpoint = checkpoint_of(workspace)
-    resuming = checkpoint.exists()
-    if resuming:  # it must draw other batches, or it would repeat its first ones
-        torch.manual_seed(config.seed + checkpoint.stat().st_mtime_ns)
-    sampler = RandomSampler(tiles, num_samples=steps * config.batch_size)
-    saving = ModelCheckpoint(
-        workspace.state,
-        checkpoint.stem,
-        train_time_interval=CHECKPOINT_INTERVAL,
-        enable_version_counter=False,
-    )
-    with quiet_trainer(workspace.device.name, workspace.dtype, max_steps=steps, callbacks=saving) as trainer:
-        trainer.fit(
-            Fitting(decoder, config, steps, deadline),
-            DataLoader(tiles, config.batch_size, sampler=sampler, collate_fn=collate),
-            ckpt_path=checkpoint if resuming else None,
-        )
-        trainer.save_checkpoint(checkpoint)
-    decoder.cpu().eval()
-    return trainer.global_step
+) -> dict[str, int]:
+    """Shows it `draws` tiles, or as many as there is time for, going on from the workspace's checkpoint.
+
+    Leaves the decoder on the CPU, and gives facts for the card.
+    """
+    checkpoint, cycle = checkpoint_of(workspace), Cycle(config.learning_rate, draws, deadline)
+    task = Task(decoder, tiles, config, workspace.dtype, cycle, checkpoint, checkpoint.load())
+    fitted = workspace.processes.together(partial(_fit_share, task))
+    require_finite(decoder.cpu().eval().state_dict().values())
+    return {"steps": fitted.steps, "batch_size": fitted.batch_size, "processes": workspace.processes.count}
+
+
+def _fit_share(task: Task, processes: Processes) -> Fitting:
+    processes.require(None if all(shard.exists() for shard in task.tiles.shards) else UNSHARED_CACHE)
+    fitting, cycle = Fitting(task, processes), task.cycle
+    if cycle.done < 1:
+        seed = int(digest(task.config.seed, cycle.seen)[:8], 16)  # a resumed run must not repeat its batches
+        torch.manual_seed(seed + processes.rank)
+        loader = batches(task.tiles, max(1, cycle.examples - cycle.seen), fitting.batch_size, seed, processes)
+        placed = quiet_trainer(processes.device, task.dtype, processes, max_epochs=1, benchmark=True)
+        with fitting.bar, placed as trainer:
+            trainer.fit(fitting, loader)
+    return fitting

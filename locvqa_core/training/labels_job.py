@@ -16,9 +16,9 @@ from locvqa_core.evaluation.evaluate import PICTURES
 from locvqa_core.evaluation.html import evaluation_page
 from locvqa_core.evaluation.metrics import Figures, summarise
 from locvqa_core.evaluation.protocol import run_protocol
+from locvqa_core.models.backends import open_network
 from locvqa_core.models.card import Card, Source
 from locvqa_core.models.folder import Model
-from locvqa_core.models.network import GlimpseNetwork
 from locvqa_core.training.budget import INSPECTING_SHARE, read_within
 from locvqa_core.training.calibrate import calibrate
 from locvqa_core.training.config import Config
@@ -63,7 +63,7 @@ class LabelsJob:
         card = _card(learner, found, facts)
         planes = card.preprocessing.planes
         scans = read_within(dataset.validation, planes, budget.after(0.5), slice_seconds, "Calibrating")
-        network = GlimpseNetwork(card, weights, workspace.device.name)
+        network = open_network(Model(card, weights), workspace.device.name)
         card = calibrate(card, network, (labelled for _, labelled in scans))
         model = Model(_trusting_whole_scans(card) if config.normal_anatomy else card, weights)
         model = with_earlier_heads(model, self.base) if self.base else model

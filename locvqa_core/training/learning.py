@@ -13,7 +13,7 @@ import torch
 from locvqa_core.datasets.features import Example, FeatureCache
 from locvqa_core.datasets.tiles import AnsweredTiles, LabelledTiles
 from locvqa_core.errors import Declined, InputError
-from locvqa_core.files import replacing
+from locvqa_core.files import write_whole
 from locvqa_core.models.card import Calibration, Card, Sigmoid, Source
 from locvqa_core.models.folder import Model
 from locvqa_core.models.network import new_decoder, own_weights
@@ -48,8 +48,7 @@ def kept_plan(plan: Plan, workspace: Workspace) -> Plan:
     """A resumed run may have read more of the data, but its checkpoint fits only its first plan."""
     path = workspace.state / "plan.json"
     if not path.exists():
-        with replacing(path) as scratch:
-            scratch.write_text(plan.model_dump_json(), encoding="utf-8")
+        write_whole(path, plan.model_dump_json().encode())
     plan = Plan.model_validate_json(path.read_bytes())
     print(f"Learning from {plan.described()}", flush=True)
     return plan
@@ -89,7 +88,7 @@ class Learner:
         """The weights, and facts for the card."""
         config, workspace, budget = self.config, self.workspace, self.workspace.budget
         share = CACHING_SHARE / self.plan.preprocessing.detail  # a detailed tile feeds several steps
-        if checkpoint_of(workspace).exists() and budget.seconds < math.inf:
+        if checkpoint_of(workspace).path.exists() and budget.seconds < math.inf:
             share = 0  # the run was already fitting
         shards = fill_cache(self.cache, examples, self.plan.tiles, budget.after(share))
         torch.manual_seed(config.seed)
@@ -100,11 +99,11 @@ class Learner:
             decoder.start_from_imagenet()
         tiles = tiles_of(shards)
         parts = tiles.detail**2 if isinstance(tiles, LabelledTiles) else 1
-        steps = math.ceil(config.epochs * parts * len(tiles) / config.batch_size)
-        steps = fit(decoder, tiles, steps, config, workspace, budget.fitting_deadline(checking_seconds))
+        draws, deadline = config.epochs * parts * len(tiles), budget.fitting_deadline(checking_seconds)
+        fitted = fit(decoder, tiles, draws, config, workspace, deadline)
         domain_check = learn_domain(list(shards), self.cache.encoder or cast(UNet, decoder))
-        settings = config.model_dump(include={"seed", "batch_size", "learning_rate", "weight_decay"})
-        facts = {"run": workspace.run, "steps": steps, "tiles": len(tiles), **settings}
+        settings = config.model_dump(include={"seed", "learning_rate", "weight_decay"})
+        facts = {"run": workspace.run, "tiles": len(tiles), **fitted, **settings}
         return own_weights(decoder, domain_check), facts
 
     def card(self, name: str, description: str, data: Source, training: dict[str, object]) -> Card:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from locvqa_core.datasets.cases import Case, Problem
-from locvqa_core.files import replacing
+from locvqa_core.files import needing_room, remove_scratch, replacing, write_whole
 from locvqa_core.reports.tables import write_csv
 
 CASES = "cases.csv"
@@ -18,16 +18,19 @@ def report_folder(out: Path) -> Path:
 
 
 def write_cases(folder: Path, splits: Mapping[str, Sequence[Case]], problems: Iterable[Problem]) -> None:
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with needing_room(folder):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    remove_scratch(folder)
     (folder / PAGE).unlink(missing_ok=True)  # an earlier run's
     cases = [
         (split, case.patient, case.name, str(case.image_path)) for split in splits for case in splits[split]
     ]
     listed = [(str(each.path), each.cause, "yes" if each.leaves_out else "no") for each in problems]
-    write_csv(folder / CASES, ("split", "patient", "case", "file"), cases)
-    write_csv(folder / PROBLEMS, ("file", "problem", "left_out"), listed)
+    with replacing(folder / CASES) as scratch:
+        write_csv(scratch, ("split", "patient", "case", "file"), cases)
+    with replacing(folder / PROBLEMS) as scratch:
+        write_csv(scratch, ("file", "problem", "left_out"), listed)
 
 
 def write_page(folder: Path, page: str) -> None:
-    with replacing(folder / PAGE) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    write_whole(folder / PAGE, page.encode())

@@ -1,6 +1,6 @@
 """What a kind of model is given to train with, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -9,6 +9,7 @@ import torch
 from locvqa_core.models.device import Device
 from locvqa_core.models.folder import Model
 from locvqa_core.training.budget import Budget
+from locvqa_core.training.processes import Processes
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Workspace:
     cache: Shared by all runs.
     state: This run's own checkpoints. It outlives a kill, and goes once the model is saved.
     out: Where the model will be saved. A job may only name a private report after it.
+    processes: A job runs in the first, and may hand work to the others.
     """
 
     run: str
@@ -28,6 +30,7 @@ class Workspace:
     cache: Path
     state: Path
     out: Path
+    processes: Processes = field(default_factory=Processes)
 
 
 class Job(Protocol):

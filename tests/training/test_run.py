@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import time
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -21,21 +20,9 @@ from locvqa_core.training.kinds import read_config
 from locvqa_core.training.run import train
 from locvqa_core.transforms.augmentation import Augmentation
 from locvqa_core.transforms.preprocessing import Preprocessing
-from tests.datasets.phantoms import SECRET, write_phantoms
+from tests.datasets.phantoms import SECRET
 
 TRAINING = Path(__file__).parents[2] / "training"
-SETTINGS = "preprocessing: {tile_pixels: 56}\ntiles: 160\nepochs: 10\n"
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    """A folder with data, config.yaml, and the model and cache that training/train.py made of them."""
-    folder = tmp_path_factory.mktemp("run")
-    write_phantoms(folder / "data")
-    (folder / "config.yaml").write_text(SETTINGS)
-    options = ["--data", "data", "--out", "model", "--config", "config.yaml", "--cache", "cache"]
-    subprocess.run([sys.executable, TRAINING / "train.py", *options], cwd=folder, check=True)
-    return folder
 
 
 def train_again(run, out, budget=None, **changes):
@@ -102,7 +89,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint_and_cache(run, tmp_path, monke
         return real_loss(*batch)
 
     monkeypatch.setattr(fit, "glimpse_loss", loss_that_dies_once)
-    monkeypatch.setattr(fit, "CHECKPOINT_INTERVAL", timedelta(microseconds=1))
+    monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0)
     monkeypatch.delattr(FeatureCache, "build")
     with pytest.raises(MemoryError):
         train_again(run, tmp_path, epochs=1)
