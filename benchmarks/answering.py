@@ -46,7 +46,8 @@ class Contest:
     def compare(self, name: str, region: lv.Region, further: str, repeats: int) -> None:
         """The paper's pipeline does the same work for every question, so its one time stands in both rows."""
         slices_hu, copies = region.scan.array[region.box[0]], iter(_copies(region, repeats))
-        asked, kept = region, []
+        asked = region
+        kept: list[object] = []
 
         def ours() -> None:
             nonlocal asked
@@ -63,13 +64,9 @@ class Contest:
             *(lambda: self.tuned.answer(kept), lambda: self.engine.ask(asked.scan, asked, further)),
         ]
         paper, *seconds = in_turns(works, repeats, REST_SECONDS)
-        for label, theirs, mine in [(name, *seconds[:2]), ("A further question", *seconds[2:])]:
-            row(
-                label,
-                *map(duration, (paper, theirs, mine)),
-                f"{paper / mine:,.0f}x",
-                f"{theirs / mine:,.1f}x",
-            )
+        for label, (theirs, mine) in [(name, seconds[:2]), ("A further question", seconds[2:])]:
+            ratios = f"{paper / mine:,.0f}x", f"{theirs / mine:,.1f}x"
+            row(label, *map(duration, (paper, theirs, mine)), *ratios)
 
 
 def _copies(region: lv.Region, count: int) -> list[lv.Region]:

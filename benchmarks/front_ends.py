@@ -40,9 +40,11 @@ class Worker:
 
     def __init__(self, model: str, device: str) -> None:
         words = [sys.executable, "-m", "locvqa_core.worker", "--model", model, "--device", device]
-        self._process: Any = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._process.stdin and self._process.stdout
+        self._outgoing, self._incoming = self._process.stdin, self._process.stdout
         self._numbers = count(1)
-        self._process.stdout.readline()
+        self._incoming.readline()
         self._wait_for("ready")
 
     def show(self, scan: lv.Scan) -> None:
@@ -66,12 +68,12 @@ class Worker:
     def _send(self, op: str, array: np.ndarray | None = None, **fields: Any) -> None:
         if array is not None:
             fields["array"] = {"dtype": array.dtype.str, "shape": array.shape}
-        self._process.stdin.write(json.dumps({"op": op, **fields}).encode() + b"\n")
-        self._process.stdin.write(b"" if array is None else array.tobytes())
-        self._process.stdin.flush()
+        self._outgoing.write(json.dumps({"op": op, **fields}).encode() + b"\n")
+        self._outgoing.write(b"" if array is None else array.tobytes())
+        self._outgoing.flush()
 
     def _wait_for(self, op: str) -> None:
-        while (message := json.loads(self._process.stdout.readline()))["op"] != op:
+        while (message := json.loads(self._incoming.readline()))["op"] != op:
             assert message["op"] in ("hello", "progress"), message
 
 

@@ -18,7 +18,8 @@ FAINT_LOGIT = -5.0
 BELOW_PEAK = 1.5
 MARGIN_PIXELS = 4
 PLACED_BYTES = 256 * 2**20
-LARGE_PIECE_PIXELS = 512**2  # of a larger one, as in a photograph, a small region places only its own part
+OBJECT_BYTES = 1_000  # what is kept beside an array's values
+WHOLE_PIECE_SHARE = 0.4  # where more of a piece is needed, all is placed, to serve later regions too
 
 
 class Summary(NamedTuple):
@@ -47,6 +48,16 @@ class Patch:
     def touches(self, area: Rectangle) -> bool:
         shared = self.area.overlap(area)
         return shared is not None and pixel_count(self.within(shared)) > 0
+
+    def used_part(self, area: Rectangle) -> Rectangle | None:
+        """The smallest rectangle around a mask's pixels in the area."""
+        mask = self.within(area)
+        rows = mask.any(axis=1).nonzero()[0].tolist()
+        if not rows:
+            return None
+        columns = mask[rows[0] : rows[-1] + 1].any(axis=0).nonzero()[0].tolist()
+        top, left = area.top, area.left
+        return Rectangle(top + rows[0], left + columns[0], top + rows[-1] + 1, left + columns[-1] + 1)
 
     def summary(self) -> Summary:
         row, column = divmod(int(self.values.argmax()), self.values.shape[1])
@@ -85,15 +96,15 @@ class Piece:
         return self.patch().summary()
 
     def patch(self) -> Patch:
-        if (patch := self.placed) is None:
-            patch = self.placed = Patch(self.area.top, self.area.left, self._probabilities(self.area))
-            _PLACED.add(self, patch.values.nbytes)
-        return patch
+        return Patch(self.area.top, self.area.left, self.within(self.area))
 
     def within(self, area: Rectangle) -> np.ndarray:
-        if self.placed is None and self.area.size > max(LARGE_PIECE_PIXELS, 4 * area.size):
-            return self._probabilities(area)
-        return self.patch().within(area)
+        placed = self.placed
+        if placed is None or placed.area.overlap(area) != area:
+            wanted = self.area if area.size > WHOLE_PIECE_SHARE * self.area.size else area
+            placed = self.placed = Patch(wanted.top, wanted.left, self._probabilities(wanted))
+            _PLACED.add(self, OBJECT_BYTES + placed.values.nbytes)
+        return placed.within(area)
 
     def _probabilities(self, area: Rectangle) -> np.ndarray:
         centres = self.grid.centres(area)
@@ -138,11 +149,12 @@ def pieces_of(grid: Grid, tile: Tile, tile_pixels: int, logits: np.ndarray) -> d
     for concept, (top, left, bottom, right) in _worth_keeping(logits).items():
         start = max(row + stride * top, tile.start[0]), max(column + stride * left, tile.start[1])
         stop = min(row + stride * bottom, tile.stop[0]), min(column + stride * right, tile.stop[1])
-        top, left = max(top - 1, 0), max(left - 1, 0)  # interpolation reaches one pixel further
-        kept = logits[concept, top : bottom + 1, left : right + 1].copy()
-        piece = Piece(grid, kept, (row + stride * top, column + stride * left), stride, start, stop)
-        if start[0] < stop[0] and start[1] < stop[1] and piece.area.size:
-            pieces[concept] = piece
+        if start[0] < stop[0] and start[1] < stop[1]:
+            top, left = max(top - 1, 0), max(left - 1, 0)  # interpolation reaches one pixel further
+            kept = logits[concept, top : bottom + 1, left : right + 1].copy()
+            pieces[concept] = Piece(
+                grid, kept, (row + stride * top, column + stride * left), stride, start, stop
+            )
     return pieces
 
 

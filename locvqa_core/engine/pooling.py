@@ -170,7 +170,8 @@ class Evidence:
         """A concept's glimpse on these slices, inside the region or not."""
         number, foreign = self.card.concepts.index(concept), self.foreign_slices(concept)
         familiar = (index for index in indices if index not in foreign)
-        return [(index, tile[number]) for index in familiar for tile in self._tiles[index] if number in tile]
+        found = ((index, tile.get(number)) for index in familiar for tile in self._tiles[index])
+        return [(index, piece) for index, piece in found if piece and piece.area.size]
 
     def _inside(self, concept: str, indices: Iterable[int]) -> Iterator[tuple[int, Patch]]:
         for index, piece in self.pieces(concept, indices):
@@ -185,13 +186,12 @@ class Evidence:
                 yield index, patch.summary()
 
     def _masked(self, piece: Piece, index: int) -> Patch | None:
-        area = piece.area.overlap(self._area)
-        if area is None:
-            return None
-        if self._is_solid(index):
+        area, mask = piece.area.overlap(self._area), self.masks[index]
+        if area and self._is_solid(index):
             return Patch(area.top, area.left, piece.within(area))
-        mask = self.masks[index].within(area)
-        return Patch(area.top, area.left, piece.within(area) * mask) if pixel_count(mask) else None
+        if area := area and mask.used_part(area):
+            return Patch(area.top, area.left, piece.within(area) * mask.within(area))
+        return None
 
     def _is_solid(self, index: int) -> bool:
         return self._counts[index] == self._area.size

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from locvqa_core.engine.patches import Patch, Piece, pieces_of
+from locvqa_core.engine.patches import OBJECT_BYTES, Patch, Piece, pieces_of
 from locvqa_core.models.card import Card
 from locvqa_core.models.looking import Network
 from locvqa_core.transforms.appearance import may_be_hounsfield
@@ -73,7 +73,9 @@ class Batch:
             if tile is encoded.central:
                 *encoded.earlier_distances, encoded.distance = np.ravel(distances).tolist()
             encoded.pieces[tile] = pieces_of(self.canvas.grid, tile, preprocessing.tile_pixels, logits)
-            encoded.nbytes += sum(1_000 + piece.logits.nbytes for piece in encoded.pieces[tile].values())
+            encoded.nbytes += sum(
+                OBJECT_BYTES + piece.logits.nbytes for piece in encoded.pieces[tile].values()
+            )
         return self.slices
 
 

@@ -102,7 +102,7 @@ class AxialView:
         return [self.axes.index(axis) for axis in range(3)]
 
     @property
-    def _flips(self) -> tuple[slice, ...]:
+    def _flips(self) -> tuple[Any, ...]:
         return tuple(slice(None, None, -1 if flipped else 1) for flipped in self.flipped)
 
     def _mirror(self, offset: Index3, shape: tuple[int, ...]) -> Index3:

@@ -120,7 +120,7 @@ class Grid:
     def interpolate(self, image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """float32 values between an image's pixels, and beyond them its edge, at positions like `centres`."""
         if self.is_aligned:
-            return _between_rows(np.ascontiguousarray(_between_rows(image.T, columns[0]).T), rows[:, 0])
+            return _between(_between(image, columns, axis=1), rows, axis=0)
         from scipy import ndimage
 
         return ndimage.map_coordinates(image, [rows, columns], order=1, mode="nearest")
@@ -131,12 +131,13 @@ class Grid:
         return list(zip(self.matrix.diagonal().tolist(), self.shift.tolist(), strict=True))
 
 
-def _between_rows(image: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def _between(image: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
     positions = np.maximum(positions, 0)
     before = positions.astype(np.intp)
-    values, rise = image.take(before, 0, mode="clip"), image.take(before + 1, 0, mode="clip")
+    values = image.take(before.ravel(), axis, mode="clip")
+    rise = image.take(before.ravel() + 1, axis, mode="clip")
     rise -= values
-    rise *= (positions - before).astype(np.float32)[:, None]
+    rise *= (positions - before).astype(np.float32)
     values += rise
     return values
 

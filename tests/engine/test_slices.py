@@ -95,7 +95,7 @@ def test_a_voxels_value_is_the_same_however_much_is_placed_or_kept(monkeypatch, 
     (engine, _), scan = painted_engine(monkeypatch), lv.Scan.from_array(voxels, affine)
     edge = [lv.Region.from_box(scan, (x, 99, 0), (x, 99, 0)) for x in range(46, 58)]
     usual = [engine.ask(scan, region, QUESTION).probability for region in edge]
-    monkeypatch.setattr(patches, "LARGE_PIECE_PIXELS", 0)
+    monkeypatch.setattr(patches, "WHOLE_PIECE_SHARE", 0)
     monkeypatch.setattr(patches, "PLACED_BYTES", 0)
     engine.forget()
     assert [engine.ask(scan, region, QUESTION).probability for region in edge] == usual
