@@ -79,7 +79,7 @@ class PointwiseLinear(nn.Module):
         self.linear = linear
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not tokens.is_cpu:
+        if not tokens.is_cpu or torch.jit.is_tracing():  # an export must see a plain product
             return self.linear(tokens)
         image = tokens[:, None].permute(0, 3, 1, 2)
         mixed = nn.functional.conv2d(image, self.linear.weight[:, :, None, None], self.linear.bias)

@@ -19,9 +19,9 @@ class Config(BaseConfig):
     mirror: bool | None = None
     normal_anatomy: bool | None = None
     validation_share: float = Field(default=0.2, gt=0, lt=1)
-    tiles: int = Field(default=6_400, ge=1, description="Augmented slices to cache, over all training scans")
-    epochs: int = Field(default=8, ge=1)
-    batch_size: int = Field(default=8, ge=2)
+    tiles: int = Field(default=6_400, ge=1, le=10_000_000, description="Augmented slices to cache, in all")
+    epochs: int = Field(default=8, ge=1, le=10_000)
+    batch_size: int = Field(default=8, ge=2, le=4096)
     learning_rate: float = Field(default=3e-3, gt=0)
     weight_decay: float = Field(default=0.2, ge=0)
 

@@ -14,15 +14,14 @@ NEVER = -30.0  # a logit that costs nothing where the target is 0
 def glimpse_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     """Where a concept is not known, whatever the decoder says of it is left out."""
     cover = batch["cover"] / STRIDE**2  # a share, which places edges between pixels
-    if not batch["known"].all():
-        logits = torch.where(batch["known"], logits, NEVER)
+    logits = torch.where(batch["known"], logits, NEVER)
     pixels = functional.binary_cross_entropy_with_logits(logits, cover)
     return 10 * pixels + _dice(logits.sigmoid(), cover) + _region_answers(logits, cover)
 
 
 def answer_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     """Each region's maximum must give its answer, and every pixel of a "no" region must say no."""
-    own = logits[torch.arange(len(logits))[:, None], batch["concepts"]]
+    own = logits[torch.arange(len(logits), device=logits.device)[:, None], batch["concepts"]]
     inside = torch.where(batch["regions"], own, NEVER).flatten(2)
     # The value is the maximum. Its gradient is the soft maximum's, or one pixel alone would learn.
     soft = inside.logsumexp(dim=2)
