@@ -53,7 +53,7 @@ class GlimpseNetwork(nn.Module, Network):
         """All that follows the backbone."""
         frozen = None
         if self.encoder and features is not None:
-            frozen = features, describe([self.encoder.earliest(features)], tiles)
+            frozen = features, describe(self.encoder.earliest(features), tiles)
         logits, distances = zip(*(head(tiles, frozen) for head in self.heads), strict=True)
         return torch.cat(logits, dim=1).contiguous(), torch.stack(distances, dim=1)
 
@@ -76,7 +76,8 @@ class _Head(nn.Module):
         """`frozen` holds the backbone's features and descriptors."""
         if isinstance(self.decoder, UNet):
             stages = self.decoder.encode(tiles)
-            logits, descriptors = self.decoder.decode(stages, tiles), self.decoder.describe(stages, tiles)
+            logits = self.decoder.decode(stages, tiles)
+            descriptors = torch.cat(self.decoder.describe(stages, tiles), dim=1)
         else:
             assert frozen
             logits, descriptors = self.decoder(frozen[0], tiles), frozen[1]

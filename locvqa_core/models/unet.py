@@ -9,7 +9,7 @@ from torchvision.models import resnet18
 from locvqa_core.models.backbone import find_weights
 from locvqa_core.models.card import Backbone
 from locvqa_core.models.decoder import STRIDE, convolution
-from locvqa_core.models.domain import describe
+from locvqa_core.models.domain import describe, describe_tones
 
 FINEST = 4  # tile pixels per pixel of the first stage
 IMAGENET = Backbone(
@@ -54,8 +54,9 @@ class UNet(nn.Module):
         return stages
 
     @staticmethod
-    def describe(stages: list[Tensor], tiles: Tensor) -> Tensor:
-        return describe(stages[:2], tiles)
+    def describe(stages: list[Tensor], tiles: Tensor) -> tuple[Tensor, Tensor]:
+        """For the domain check. Its features overlook contrast, so the tones must tell MR from CT."""
+        return (describe(stages[1], tiles) + 0.01).log(), describe_tones(tiles)
 
     def decode(self, stages: list[Tensor], tiles: Tensor) -> Tensor:
         skips = stages[2], stages[1], stages[0] + self.edges(_centred(tiles))

@@ -43,13 +43,16 @@ def fill_cache(
 
 
 @torch.inference_mode()
-def learn_domain(shards: Sequence[Path], network: Encoder | UNet) -> DomainCheck:
-    return DomainCheck.fit(torch.cat([_descriptors(shard, network) for shard in shards[:DOMAIN_SHARDS]]))
+def learn_domain(shards: Sequence[Path], network: Encoder | UNet, has_context: bool) -> DomainCheck:
+    described = [_descriptors(shard, network, has_context) for shard in shards[:DOMAIN_SHARDS]]
+    return DomainCheck.fit(*map(torch.cat, zip(*described, strict=True)))
 
 
-def _descriptors(shard: Path, network: Encoder | UNet) -> Tensor:
+def _descriptors(shard: Path, network: Encoder | UNet, has_context: bool) -> tuple[Tensor, ...]:
     tiles = read_tensor(shard, "tiles") / 255
-    if isinstance(network, UNet):
-        tiles = tiles[::UNET_TILE_STEP]
-        return network.describe(network.encode(tiles), tiles)
-    return describe([network.earliest(read_tensor(shard, "features").permute(0, 3, 1, 2))], tiles)
+    if isinstance(network, Encoder):
+        return (describe(network.earliest(read_tensor(shard, "features").permute(0, 3, 1, 2)), tiles),)
+    tiles = tiles[::UNET_TILE_STEP]
+    if has_context:  # a lone slice must be familiar too
+        tiles[::3] = tiles[::3, 1:2].clone()
+    return network.describe(network.encode(tiles), tiles)

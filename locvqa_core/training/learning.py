@@ -101,7 +101,8 @@ class Learner:
         parts = tiles.detail**2 if isinstance(tiles, LabelledTiles) else 1
         draws, deadline = config.epochs * parts * len(tiles), budget.fitting_deadline(checking_seconds)
         fitted = fit(decoder, tiles, draws, config, workspace, deadline)
-        domain_check = learn_domain(list(shards), self.cache.encoder or cast(UNet, decoder))
+        describing = self.cache.encoder or cast(UNet, decoder)
+        domain_check = learn_domain(list(shards), describing, self.plan.preprocessing.context_mm > 0)
         settings = config.model_dump(include={"seed", "learning_rate", "weight_decay"})
         facts = {"run": workspace.run, "tiles": len(tiles), **fitted, **settings}
         return own_weights(decoder, domain_check), facts
