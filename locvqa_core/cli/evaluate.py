@@ -61,7 +61,8 @@ def evaluate(
             "--simulate, --seed and --out are for the default kind of model on segmentations. Leave them out."
         )
     evaluator = resolve_name(EVALUATORS[opened.card.kind])
-    _print(*evaluator(opened, data, on_validation=split is Split.VALIDATION, device=device.value), as_json)
+    figures, tables = evaluator(opened, data, on_validation=split is Split.VALIDATION, device=device.value)
+    _print(figures, tables, as_json)
 
 
 def _check_report_path(out: Path, overwrite: bool) -> None:

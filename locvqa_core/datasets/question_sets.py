@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,6 +36,15 @@ _Side = Annotated[int, Field(ge=1, le=MAX_MASK_PIXELS)]
 _Place = Annotated[int, Field(ge=-MAX_MASK_PIXELS, le=MAX_MASK_PIXELS)]
 
 
+def _plain(text: str) -> str:
+    """Spreadsheets and word processors vary spaces and accents, which would make two questions of one."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _label(text: str) -> str:
+    return re.sub(r"(?<=\w)\.$", "", _plain(text).lower())
+
+
 class Record(BaseModel):
     """One question. The fields from `mask_shape` on are ours; the published sets lack them.
 
@@ -46,14 +56,14 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     image_name: str = Field(pattern=r"^[^/\\:\x00]+$")
-    question: str = Field(pattern=r"\w", max_length=500)
-    question_alt: str = ""
+    question: Annotated[str, Field(pattern=r"\w", max_length=500), AfterValidator(_plain)]
+    question_alt: Annotated[str, AfterValidator(_plain)] = ""
     question_id: int | str = 0
-    question_type: str = "region"
-    question_object: str = ""
+    question_type: Annotated[str, AfterValidator(_label)] = "region"
+    question_object: Annotated[str, AfterValidator(_plain)] = ""
     mask_coords: tuple[tuple[_Place, _Place], _Side, _Side]
     mask_size: tuple[_Side, _Side]
-    answer: Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(lambda a: a.strip().lower())]
+    answer: Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(_label)]
     mask_shape: Shape | None = None
     patient: str | None = None
     case: str | None = None
@@ -69,12 +79,12 @@ class Record(BaseModel):
     @property
     def is_about_region(self) -> bool:
         """By its words too: under another type's name, a model would learn to ignore the region."""
-        return self.question_type.strip().lower() == "region" or "this region" in self.question.lower()
+        return self.question_type == "region" or "this region" in self.question.lower()
 
     @property
     def concept(self) -> str | None:
         """What a yes/no question looks for. DME-VQA's `question_object` does not say."""
-        match = _PRESENCE.fullmatch(self.question.strip().lower())
+        match = _PRESENCE.fullmatch(self.question.lower())
         return concept_name(match[1]) if match and self.answer in ("yes", "no") else None
 
     def mask(self) -> np.ndarray:

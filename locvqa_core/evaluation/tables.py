@@ -75,6 +75,7 @@ def tables(figures: dict[str, Any]) -> list[Table]:
 def print_tables(every: list[Table]) -> None:
     for table in every:
         shown = RichTable(*table.header, title=Text(table.title), title_justify="left", box=box.SIMPLE_HEAD)
+        shown.min_width = len(table.title)
         for row in table.rows:
             shown.add_row(*map(Text, row))
         Console().print(shown)

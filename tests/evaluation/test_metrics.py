@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from locvqa_core.evaluation.controls import question_only
+from locvqa_core.datasets.labelled import LabelledScan
+from locvqa_core.evaluation.controls import LocationAtlas, question_only
 from locvqa_core.evaluation.metrics import summarise
 from locvqa_core.evaluation.protocol import OUTCOME, Results
+from locvqa_core.imaging.scan import Scan
 
 
 def test_figures_match_a_worked_example():
@@ -24,9 +26,12 @@ def test_figures_match_a_worked_example():
 
 
 def test_the_question_only_control_exploits_an_unbalanced_structure():
-    assert question_only(np.array([4, 4, 7, 7]), np.array([True, True, True, False])).tolist() == [
-        1,
-        1,
-        0.5,
-        0.5,
-    ]
+    rates = question_only(np.array([4, 4, 7, 7]), np.array([True, True, True, False]))
+    assert rates.tolist() == [1, 1, 0.5, 0.5]
+
+
+def test_the_location_control_peaks_where_each_structure_lay_on_any_slice():
+    labels = np.zeros((40, 128, 64), np.uint8)
+    labels[0, 20, 50], labels[39, 100, 10] = 1, 2
+    atlas = LocationAtlas([LabelledScan.complete(Scan.from_array(labels), labels, 2)], 2)
+    assert np.argwhere(atlas.maps == 1).tolist() == [[0, 10, 50], [1, 50, 10]]

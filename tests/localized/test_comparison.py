@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 import yaml
+from matplotlib.figure import Figure
 from PIL import Image
 
 from locvqa_core.training.config import Config
 from locvqa_core.training.localized import comparison, job
 from tests.batch.studies import locvqa
 from tests.datasets.phantoms import write_phantoms
-from tests.localized.miniatures import recipe
+from tests.localized.miniatures import recipe, write_instruments
 
 METHODS = ["No mask", "Region in text", "Crop region", "Draw region", "Localized attention"]
 
@@ -66,6 +67,17 @@ def test_a_faulty_config_of_ones_own_is_refused_before_any_training(tmp_path, na
     config = tmp_path / f"{name}.yaml"
     config.write_text(f"kind: localized-attention\narchitecture:\n  attention: {attention}")
     assert cause in locvqa("compare", tmp_path, "--out", tmp_path / "out", "--also", config).err
+
+
+def test_questions_that_the_default_model_cannot_learn_still_give_the_tables(resnet, tmp_path, monkeypatch):
+    data = write_instruments(tmp_path / "data", images=(2, 1, 1))
+    for path in (data / "qa").iterdir():
+        path.write_text(path.read_text().replace("is there", "can you see"))
+    monkeypatch.setattr(comparison, "_methods", lambda plan: {"Mine": plan.config})
+    monkeypatch.setattr(Figure, "savefig", lambda self, path, dpi: path.touch())
+    plan = comparison.Plan(recipe(resnet, epochs=1), seeds=1)
+    tables = comparison.Comparison(data, tmp_path / "out", plan, "cpu", tmp_path / "cache").run()
+    assert "| Mine | 1 |" in tables and "Default model" not in tables
 
 
 def test_evaluate_gives_a_models_own_test_figures(compared, monkeypatch):

@@ -15,7 +15,7 @@ from locvqa_core.datasets.formats import read_dataset
 from locvqa_core.datasets.question_set_drawing import Drawing
 from locvqa_core.datasets.question_set_idrid import _read_grades, same_photographs
 from locvqa_core.datasets.question_set_writing import write_question_set
-from locvqa_core.datasets.question_sets import SPLITS, draw_mask, read_question_set
+from locvqa_core.datasets.question_sets import SPLITS, Record, draw_mask, read_question_set
 from locvqa_core.errors import InputError
 from locvqa_core.models.localized.card import Method
 from locvqa_core.models.localized.inputs import split_words, words_for
@@ -102,11 +102,16 @@ def test_a_set_is_the_same_in_a_folder_with_spaces_and_accents(instruments, tmp_
     assert moved.picture("val", moved.splits["val"][0]).shape == (64, 64, 3)
 
 
-@pytest.mark.parametrize("kind", ["inside", "Region ", "presence"])
-def test_a_question_about_this_region_keeps_its_region_whatever_its_type(instruments, kind):
+def test_a_question_about_this_region_keeps_its_region_whatever_its_type(instruments):
     questions = read_question_set(instruments)
-    record = questions.splits["val"][0].model_copy(update={"question_type": kind})
+    record = questions.splits["val"][0].model_copy(update={"question_type": "inside"})
     assert np.array_equal(record.region_on(questions.scan("val", record)).mask[0], record.mask())
+
+
+def test_spaces_case_and_a_full_stop_make_no_other_record(instruments):
+    clean = read_question_set(instruments).splits["val"][0]
+    typed = {"question": clean.question.replace(" ", "\xa0 "), "question_type": " Region", "answer": "Yes."}
+    assert Record.model_validate(clean.model_dump() | typed) == clean
 
 
 def test_a_one_pixel_region_survives_on_a_smaller_scan(instruments):

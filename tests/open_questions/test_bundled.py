@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_sample_image
 
 import locvqa_core as lv
-from locvqa_core.models.folder import BUNDLED, automatic_names
+from locvqa_core.models.folder import BUNDLED, Model, automatic_names, open_model
 from locvqa_core.transforms.axial import AxialView
 from locvqa_core.transforms.whole_image import as_picture
 
@@ -16,6 +16,13 @@ def bundled():
 def test_it_is_small_and_chosen_only_by_name():
     assert sum(path.stat().st_size for path in (BUNDLED / "open-questions").iterdir()) < 12e6
     assert "open-questions" not in automatic_names()
+
+
+def test_a_card_that_claims_terabytes_is_refused_before_they_are_allocated():
+    model = open_model("open-questions")
+    card = model.card.model_copy(update={"pictures": 10**11})
+    with pytest.raises(lv.InputError, match="do not fit its card"):
+        lv.Engine([Model(card, model.weights)], "cpu").warm_up()
 
 
 def test_it_reads_a_real_ct_and_does_not_vouch_for_a_diagnosis(bundled, demo_path):

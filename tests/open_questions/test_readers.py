@@ -140,8 +140,9 @@ def test_a_folder_of_too_many_files_is_refused(tmp_path, monkeypatch):
         ("imgs/xmlab0/detection.json", '[{"Liver": [1e308, 0, 1e308, 5]}]', "less than"),
         ("imgs/xmlab0/detection.json", json.dumps([{"Liver": [0, 0, 5, 5]}] * 1001), "over 1,000 boxes"),
         ("mask.txt", "70:Liver\n70:Spleen", "one line for each value"),
+        ("mask.txt", "", "one line for each value"),
     ],
-    ids=["huge box", "many boxes", "two names"],
+    ids=["huge box", "many boxes", "two names", "no names"],
 )
 def test_slakes_faulty_labels_are_refused(tmp_path, file, content, cause):
     (write_slake(tmp_path / "slake", {"train.json": 1}) / file).write_text(content)

@@ -58,7 +58,7 @@ def tidy(text: object) -> str:
 
 
 def checked_question(text: str, where: str) -> str:
-    question = " ".join(text.split())
+    question = " ".join(unicodedata.normalize("NFC", text).split())
     if not any(map(str.isalnum, question)) or len(question) > MAX_CHARACTERS:
         raise InputError(f"{where}: a question needs words, and at most {MAX_CHARACTERS} characters.")
     return question

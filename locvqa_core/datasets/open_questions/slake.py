@@ -40,7 +40,7 @@ class _Record(BaseModel):
     img_name: str
     question: str
     answer: str | int
-    q_lang: str
+    q_lang: str = Field(pattern=r"^\s*\w+\s*$")
     modality: str
     content_type: str
 
@@ -84,9 +84,11 @@ def _label_names(path: Path) -> dict[int, str]:
             if not is_text or names.setdefault(int(value), tidy(name)) != tidy(name):
                 raise ValueError
     except ValueError:
+        names.clear()
+    if not names:
         raise InputError(
             f"{path} must be UTF-8 text with one line for each value, such as '70:Liver'. {_REMEDY}"
-        ) from None
+        )
     return names
 
 

@@ -39,6 +39,7 @@ def curves_figure(curves: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]]) -
                     np.arange(1, len(epochs) + 1), values, f"C{number}", linewidth=1, marker=".", markersize=2
                 )
         axes.set(title=title, xlabel="Epoch")
+        axes.locator_params("x", integer=True)
         axes.grid(alpha=0.3)
     lines = [Line2D([], [], color=f"C{number}") for number in range(len(curves))]
     legend = figure.legend(

@@ -22,7 +22,7 @@ def score_run(run: Path, reference: Path) -> dict[str, float]:
     for (where, (image, _)), (_, (expected, *_)) in zip(said, known, strict=False):
         if image != expected:
             raise InputError(
-                f"{where} is about '{image[:40]}', not '{expected[:40]}'. Keep the reference's order."
+                f"{where} is about {image[:40]!r}, not {expected[:40]!r}. Keep the reference's order."
             )
     if len(said) != len(known):
         raise InputError(f"{run} has {len(said):,} answers for {len(known):,} questions. Give one for each.")

@@ -98,7 +98,7 @@ class KnownQuestion(Section):
             above which an answer was right often enough.
     """
 
-    text: str
+    text: str = Field(pattern=r"\w")
     concept: str | None
     is_about_region: bool
     shape: Shape

@@ -4,13 +4,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from locvqa_core.errors import InputError
 from locvqa_core.models.domain import DomainCheck
 from locvqa_core.models.folder import Model
 from locvqa_core.models.localized.card import LocalizedCard
 from locvqa_core.models.localized.network import LocalizedNetwork
+from locvqa_core.models.restoring import restored
 
 DESCRIPTOR_SIZE = 512
+
+
+class _Parts(torch.nn.Module):
+    def __init__(self, network: LocalizedNetwork, domain: DomainCheck) -> None:
+        super().__init__()
+        self.network, self.domain = network, domain
 
 
 def describe(features: Tensor) -> Tensor:
@@ -19,19 +25,18 @@ def describe(features: Tensor) -> Tensor:
 
 
 def own_weights(network: LocalizedNetwork, domain: DomainCheck) -> dict[str, np.ndarray]:
-    parts = torch.nn.ModuleDict({"network": network, "domain": domain})
-    return {name: tensor.cpu().contiguous().numpy() for name, tensor in parts.state_dict().items()}
+    return {
+        name: each.cpu().contiguous().numpy() for name, each in _Parts(network, domain).state_dict().items()
+    }
 
 
 def restore(model: Model[LocalizedCard], device: str) -> tuple[LocalizedNetwork, DomainCheck]:
-    network = LocalizedNetwork(model.card)
-    domain = DomainCheck(torch.empty(DESCRIPTOR_SIZE), torch.empty(DESCRIPTOR_SIZE, DESCRIPTOR_SIZE))
-    parts = torch.nn.ModuleDict({"network": network, "domain": domain})
-    try:
-        parts.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
-    except RuntimeError as error:
-        raise InputError(
-            f"The weights of '{model.card.name}' do not fit its card or attention class. Copy it again."
-        ) from error
-    parts.to(device).eval()
-    return network, domain
+    parts = restored(
+        lambda: _Parts(LocalizedNetwork(model.card), _empty_domain()), model.weights, model.card.name
+    )
+    parts.to(device)
+    return parts.network, parts.domain
+
+
+def _empty_domain() -> DomainCheck:
+    return DomainCheck(torch.empty(DESCRIPTOR_SIZE), torch.empty(DESCRIPTOR_SIZE, DESCRIPTOR_SIZE))

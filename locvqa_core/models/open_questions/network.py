@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from locvqa_core.errors import InputError
-from locvqa_core.models.folder import REMEDY
 from locvqa_core.models.open_questions.batch import Asked, Batch, Prediction, Sight
 from locvqa_core.models.open_questions.card import Faithful, OpenCard
 from locvqa_core.models.open_questions.faithful import FaithfulNetwork
 from locvqa_core.models.open_questions.frozen import PictureEncoder
 from locvqa_core.models.open_questions.guards import Guards
 from locvqa_core.models.open_questions.improved import ImprovedNetwork
+from locvqa_core.models.restoring import restored
 
 Head = FaithfulNetwork | ImprovedNetwork
 
@@ -35,6 +34,12 @@ def new_head(card: OpenCard) -> Head:
     return ImprovedNetwork(card.design, card)
 
 
+class _Parts(nn.Module):
+    def __init__(self, head: Head, guards: Guards) -> None:
+        super().__init__()
+        self.head, self.guards = head, guards
+
+
 class OpenNetwork:
     """`dtype` is that of the arithmetic: answers take float32, and scoring a whole set may take less."""
 
@@ -42,7 +47,7 @@ class OpenNetwork:
         self, card: OpenCard, head: Head, guards: Guards, device: str, dtype: torch.dtype = torch.float32
     ) -> None:
         self.card, self.device, self.dtype = card, torch.device(device), dtype
-        self._parts = nn.ModuleDict({"head": head, "guards": guards}).eval().to(device)
+        self._parts = _Parts(head, guards).eval().to(device)
         self.head, self.guards = head, guards
 
     @classmethod
@@ -53,13 +58,9 @@ class OpenNetwork:
         device: str,
         dtype: torch.dtype = torch.float32,
     ) -> "OpenNetwork":
-        try:
-            guards = Guards(len(weights["guards.domain.mean"]), len(card.familiar))
-            network = cls(card, new_head(card), guards, device, dtype)
-            network._parts.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
-        except (KeyError, RuntimeError) as error:
-            raise InputError(f"The weights of {card.name} do not fit its card. {REMEDY}") from error
-        return network
+        size = np.size(weights.get("guards.domain.mean", ()))
+        parts = restored(lambda: _Parts(new_head(card), Guards(size, len(card.familiar))), weights, card.name)
+        return cls(card, parts.head, parts.guards, device, dtype)
 
     def weights(self) -> dict[str, np.ndarray]:
         """In float16, which halves the file."""

@@ -127,7 +127,11 @@ class Comparison:
     def _others(self, questions: QuestionSet) -> dict[str, Model]:
         plan, models = self.plan, {f"{name} (given)": model for name, model in self.plan.trained.items()}
         minutes = plan.default_minutes
-        models[FROM_ANSWERS] = open_model(self._model(questions.folder, FROM_ANSWERS, Config(), minutes))
+        taught = {record.concept for record in questions.splits["train"] if record.concept}
+        if any(record.concept in taught for record in questions.splits["val"]):
+            models[FROM_ANSWERS] = open_model(self._model(questions.folder, FROM_ANSWERS, Config(), minutes))
+        else:
+            print(f'{FROM_ANSWERS} is left out: training and validation share no "Is there X?" question.')
         if plan.default_model:
             models[FROM_MASKS] = plan.default_model
         elif self.has_labels:
