@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from locvqa_core.errors import InputError
 from locvqa_core.models.card import SCORE_FLOOR, score_logit
 from locvqa_core.transforms.resampling import NEGLIGIBLE_PIXELS, Grid, Pair, Rectangle
 from locvqa_core.transforms.tiles import Tile
@@ -161,6 +162,8 @@ def pieces_of(grid: Grid, tile: Tile, tile_pixels: int, logits: np.ndarray) -> d
 def _worth_keeping(logits: np.ndarray) -> dict[int, list[int]]:
     """[top, left, bottom, right] in glimpse pixels, for each concept that is seen at all."""
     peaks = logits.max(axis=(1, 2))
+    if not (peaks < np.inf).all():  # which would otherwise pass for seeing nothing
+        raise InputError("The model's values overflow, so its weights are damaged. Copy or train it again.")
     least = np.minimum(np.maximum(peaks - BELOW_PEAK, score_logit(SCORE_FLOOR)), FAINT_LOGIT)
     above = logits > least[:, None, None]
     used = np.stack([above.any(axis=2), above.any(axis=1)], axis=1)

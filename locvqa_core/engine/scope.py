@@ -13,6 +13,8 @@ from locvqa_core.transforms.appearance import appearance_of
 from locvqa_core.transforms.axial import PLANES, AxialView
 
 MAX_EXTENT_MM = 2000
+MAX_CANVAS_PIXELS = 4096**2
+ANY_IMAGE_ENLARGEMENT = 4  # in area; up to it, a canvas may be of any size
 WHOLE_SCAN_SHARE = 0.9
 _OPEN = Domain(modality=None, min_extent_mm=0, max_pixel_mm=1e9, max_tilt_degrees=90, has_fat=False)
 
@@ -26,12 +28,21 @@ def check_image(view: AxialView, card: Card) -> None:
         raise declined(f"This image {cause}", card)
     if fault := geometry_fault(view, domain):
         raise declined(fault, card)
+    if _is_too_enlarged(view, card):
+        raise declined("At the model's scale this image would be too large to look at", card)
     if scan.is_picture or domain.is_pictures or domain.has_fat or scan.modality:
         return
     if card.preprocessing.window_hu is None and appearance_of(view).hounsfield_share > 0.5:
         raise declined("This image's values are those of CT", card)
     if card.preprocessing.window_hu and not appearance_of(view).hounsfield_share:
         raise declined("This image's values are not those of CT", card)
+
+
+def _is_too_enlarged(view: AxialView, card: Card) -> bool:
+    if view.pixel_mm is None or card.preprocessing.mm_per_pixel is None:
+        return False
+    enlargement = math.prod(view.pixel_mm.tolist()) / card.preprocessing.mm_per_pixel**2
+    return enlargement > max(ANY_IMAGE_ENLARGEMENT, MAX_CANVAS_PIXELS / math.prod(view.shape[1:]))
 
 
 def geometry_fault(view: AxialView, domain: Domain) -> str | None:

@@ -17,6 +17,8 @@ SOURCES = (
     *(f"models/{name}.py" for name in ("backbone", "decoder", "domain", "export", "network", "unet")),
     "transforms/tiles.py",
 )
+# Read now, since they may be edited while this process goes on with the old ones.
+_CODE = digest([(Path(__file__).parents[1] / source).read_bytes() for source in SOURCES])
 _SEAL_BYTES = hashlib.sha256().digest_size
 
 
@@ -64,5 +66,4 @@ def _drop_unused(newest: Path) -> None:
 
 @cache
 def _makers() -> str:
-    package = Path(__file__).parents[1]
-    return digest([*map(version, LIBRARIES)], [(package / source).read_bytes() for source in SOURCES])
+    return digest([*map(version, LIBRARIES)], _CODE)

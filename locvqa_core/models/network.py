@@ -30,6 +30,7 @@ class GlimpseNetwork(nn.Module, Network):
             for at, head in enumerate(card.earlier)
         ]
         self.heads = nn.ModuleList()
+        unfit = f"The weights of '{card.name}' do not fit its card. Copy the model again."
         for own, concepts, kept, overlapping in [
             *parts,
             (weights, card.own_concepts, card.own_concepts, card.overlapping),
@@ -39,10 +40,9 @@ class GlimpseNetwork(nn.Module, Network):
                 decoder.load_state_dict(tensors_under(own, "decoder."))
                 domain = DomainCheck(**tensors_under(own, "domain."))
             except (RuntimeError, TypeError) as error:
-                raise InputError(
-                    f"The weights of '{card.name}' do not fit its card. Copy the model again."
-                ) from error
-            self.heads.append(_Head(decoder, domain, [concepts.index(name) for name in kept], overlapping))
+                raise InputError(unfit) from error
+            numbers = [concepts.index(name) for name in kept]
+            self.heads.append(_Head(decoder, domain, numbers, overlapping, unfit))
         self.to(device).eval()
 
     def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,9 +68,12 @@ def new_decoder(encoder: Encoder | None, concepts: int, colour: bool) -> Decoder
 
 
 class _Head(nn.Module):
-    def __init__(self, decoder: Decoder, domain: DomainCheck, kept: list[int], overlapping: bool) -> None:
+    def __init__(
+        self, decoder: Decoder, domain: DomainCheck, kept: list[int], overlapping: bool, unfit: str
+    ) -> None:
         super().__init__()
         self.decoder, self.domain, self.kept, self.overlapping = decoder, domain, kept, overlapping
+        self.unfit = unfit
 
     def forward(self, tiles: Tensor, frozen: tuple[Tensor, Tensor] | None) -> tuple[Tensor, Tensor]:
         """`frozen` holds the backbone's features and descriptors."""
@@ -82,9 +85,17 @@ class _Head(nn.Module):
             assert frozen
             logits, descriptors = self.decoder(frozen[0], tiles), frozen[1]
         logits = logits if self.overlapping else _compete(logits)
+        if not _fits(self.domain, int(descriptors.shape[1])):
+            raise InputError(self.unfit)
         with torch.autocast(tiles.device.type, enabled=False):  # whitening would magnify the rounding
             distances = self.domain(descriptors)
         return logits if len(self.kept) == logits.shape[1] else logits[:, self.kept], distances
+
+
+def _fits(domain: DomainCheck, size: int) -> bool:
+    mean, whitening = domain.mean, domain.whitening
+    shapes = [[int(side) for side in each.shape] for each in (mean, whitening)]
+    return shapes == [[size], [size, size]] and mean.dtype == whitening.dtype == torch.float32
 
 
 def _compete(logits: Tensor) -> Tensor:

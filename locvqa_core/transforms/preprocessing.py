@@ -12,6 +12,7 @@ from locvqa_core.transforms.resampling import Grid
 
 NOMINAL_TILE_MM = 358.4  # sets what counts as a region's edge where an image has no scale
 PHOTOGRAPH_FILL = 0.97  # of the tile
+WIDEST_WINDOW = 1e9  # far short of overflowing float32
 FARTHEST_NEIGHBOUR = 1.6  # times `context_mm`
 
 
@@ -52,6 +53,10 @@ class Preprocessing(BaseModel):
     def _is_consistent(self) -> "Preprocessing":
         if self.window_hu and self.window_hu[0] >= self.window_hu[1]:
             raise ValueError("window_hu must be [low, high]")
+        if self.window_hu and not (
+            max(map(abs, self.window_hu)) <= WIDEST_WINDOW and np.ptp(self.window_hu) >= 1 / WIDEST_WINDOW
+        ):
+            raise ValueError(f"window_hu must lie within {WIDEST_WINDOW:g} of 0, and have some width")
         if self.colour and self.context_mm:
             raise ValueError("context_mm is for grey images")
         if self.tile_pixels % 56:  # whole patches of 14 or 28, and cells of 8

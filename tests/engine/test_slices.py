@@ -119,3 +119,16 @@ def test_a_failure_of_the_network_reaches_the_caller(monkeypatch):
     network.look = lambda tiles: 1 / 0
     with pytest.raises(ZeroDivisionError):
         engine.ask(scan_of(fat(slices=6)), None, QUESTION)
+
+
+def test_glimpses_that_are_not_numbers_give_no_answer(monkeypatch):
+    engine, network = painted_engine(monkeypatch)
+    network.look = lambda tiles: (np.full((1, 3, 56, 56), np.nan, np.float32), np.zeros(1))
+    with pytest.raises(lv.InputError, match="overflow"):
+        engine.ask(scan_of(fat()), None, QUESTION)
+
+
+def test_a_scale_that_would_fill_the_memory_is_declined():
+    preprocessing = CARD.preprocessing.model_copy(update={"mm_per_pixel": 1e-4})
+    engine = lv.Engine([Model(CARD.model_copy(update={"preprocessing": preprocessing}), {})])
+    assert "too large" in engine.ask(scan_of(fat()), None, QUESTION).reason

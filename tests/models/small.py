@@ -23,7 +23,7 @@ def small_model(seed=0):
     torch.manual_seed(seed)
     unet, tiles = UNet(len(CARD.concepts)).eval(), torch.from_numpy(some_tiles(1))
     torch.nn.init.zeros_(unet.concepts.bias)
-    size = unet.describe(unet.encode(tiles), tiles).shape[1]
+    size = sum(part.shape[1] for part in unet.describe(unet.encode(tiles), tiles))
     card = CARD.model_copy(update={"backbone": None, "preprocessing": PREPROCESSING, "domain": DOMAIN})
     return Model(card, own_weights(unet, DomainCheck(torch.zeros(size), torch.eye(size))))
 

@@ -77,3 +77,10 @@ def test_each_concept_loses_by_its_strongest_rival_even_in_a_tie():
     rivals = torch.stack([logits[:, torch.arange(5) != own].amax(dim=1) for own in range(5)], dim=1)
     expected = logits - torch.nn.functional.softplus(rivals + network.RIVAL_MARGIN)
     assert torch.allclose(network._compete(logits), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("spoil", [lambda mean: mean[:1], lambda mean: mean.astype(np.float64)])
+def test_a_domain_check_that_does_not_fit_is_refused(model, own_cache, spoil):
+    weights = {**model.weights, "domain.mean": spoil(model.weights["domain.mean"])}
+    with pytest.raises(lv.InputError, match="do not fit"):
+        open_network(Model(model.card, weights), "cpu")

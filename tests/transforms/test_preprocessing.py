@@ -71,3 +71,9 @@ def test_a_photographs_black_frame_does_not_change_its_scale():
         return (canvas.image(view.slice(0))[0] > 0.4).any(axis=0).sum()
 
     assert [lit_width(0), lit_width(25)] == pytest.approx([217, 217], abs=2)
+
+
+@pytest.mark.parametrize("window_hu", [(-1e308, 1e308), (0, 1e-300), (5, 5)])
+def test_a_window_that_would_give_nan_is_refused(window_hu):
+    with pytest.raises(ValueError, match="window_hu"):
+        Preprocessing(window_hu=window_hu)
