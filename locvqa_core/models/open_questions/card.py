@@ -129,8 +129,9 @@ class OpenCard(BaseCard):
 
     def summary(self) -> list[str]:
         reliable = [topic for topic, each in self.topics.items() if each.is_reliable]
+        examples = f" Questions such as: {' '.join(self.examples[:3])}" if self.examples else ""
         lines = [
-            f"Chosen only by name. Questions such as: {' '.join(self.examples[:3])}",
+            f"Chosen only by name.{examples}",
             f"Can be sure of: {', '.join(reliable) or 'nothing'}; never of a diagnosis",
         ]
         for source, scores in self.figures.get("sets", {}).items():
