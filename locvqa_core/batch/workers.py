@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, TypeVar
 import psutil
 
 from locvqa_core.errors import InputError
+from locvqa_core.models.device import usable_cores
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -32,7 +33,7 @@ _JOBS_TO_REPAY_A_WORKER = 4
 
 def default_worker_count(job_count: int) -> int:
     by_memory = psutil.virtual_memory().available // _WORKER_BYTES
-    return max(1, min(_usable_cores(), by_memory, job_count // _JOBS_TO_REPAY_A_WORKER, _MAX_DEFAULT_WORKERS))
+    return max(1, min(usable_cores(), by_memory, job_count // _JOBS_TO_REPAY_A_WORKER, _MAX_DEFAULT_WORKERS))
 
 
 def run_locally(
@@ -58,7 +59,7 @@ def _run_until_a_crash(
     work: Callable[[Job], Result], waiting: deque[Job], worker_count: int, unfinished: list[Job]
 ) -> Iterator[tuple[Job, Result]]:
     context = multiprocessing.get_context("spawn")
-    threads = max(1, _usable_cores() // worker_count)
+    threads = max(1, usable_cores() // worker_count)
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(worker_count, context, _prepare_worker, (threads,))
     running: dict[Future[Result], Job] = {}
@@ -90,11 +91,6 @@ def _exit_with_parent() -> None:
     assert parent is not None
     parent.join()
     os._exit(1)
-
-
-def _usable_cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
 def run_on_cluster(

@@ -76,7 +76,7 @@ def batch(
     if out is not None:
         check_output(out, folder, [path for path in (questions_file, manifest) if path], overwrite)
     engine = lv.load(model, device.value)
-    if device is Device.CUDA and scheduler is None:
+    if device.startswith("cuda") and scheduler is None:
         _ = engine.device  # without a GPU, one message rather than an error in every row
     if model is not None and Path(model).is_dir():
         model = str(Path(model).resolve())  # a cluster's workers have their own working folder

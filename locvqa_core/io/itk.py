@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK
+from isal import isal_zlib
 
 from locvqa_core.errors import InputError
 from locvqa_core.imaging.scan import check_size
 from locvqa_core.io.failures import check_holds, damaged, native_messages, reading
 from locvqa_core.io.itk_headers import ItkHeader
 from locvqa_core.io.volume import Volume, stated_spacing
+
+_GZIP_OR_ZLIB = 32 + 15
+_SPARE_BYTES = 2**24  # An NRRD header may skip another format's.
 
 
 def read_itk(path: Path, is_nrrd: bool) -> Volume:
@@ -47,18 +51,35 @@ def _image(path: Path, header: ItkHeader, kind: str) -> SimpleITK.Image:
     reader.SetImageIO("NrrdImageIO" if kind == "NRRD" else "MetaImageIO")
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
-    columns, rows, slices, *more = (*reader.GetSize(), 1, 1)
+    columns, rows, slices, *more = map(int, (*reader.GetSize(), 1, 1))
     value_bytes = SimpleITK.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     voxel_bytes = math.prod(more) * reader.GetNumberOfComponents() * value_bytes
     check_size((slices, rows, columns), voxel_bytes)
     if data_file.exists():
-        check_holds(data_file, slices * rows * columns * voxel_bytes, kind)
+        byte_count = slices * rows * columns * voxel_bytes
+        check_holds(data_file, byte_count, kind)
+        if (start := header.deflated_from) is not None and not _inflates(data_file, start, byte_count):
+            raise damaged(path, kind)
     try:
         return reader.Execute()
     except RuntimeError as error:
         if re.search("Failed to allocate|bad.alloc", str(error)):
             raise MemoryError from error
         raise
+
+
+def _inflates(path: Path, start: int, byte_count: int) -> bool:
+    """ITK stops once it has its voxels, short of the checksum, and so passes damaged ones."""
+    inflater, size = isal_zlib.decompressobj(_GZIP_OR_ZLIB), 0
+    with path.open("rb") as stream:
+        stream.seek(start)
+        while size <= byte_count + _SPARE_BYTES and (chunk := inflater.unused_data or stream.read(2**15)):
+            if inflater.eof:  # A gzip file may have several members.
+                inflater = isal_zlib.decompressobj(_GZIP_OR_ZLIB)
+            size += len(inflater.decompress(chunk))
+            if inflater.eof and size >= byte_count:
+                return True
+    return False
 
 
 class _Voxels:

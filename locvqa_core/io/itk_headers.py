@@ -22,6 +22,7 @@ class ItkHeader:
                     self._fields[field[1].lower().replace(" ", "")] = field[2].strip()
                 if not (line if is_nrrd else raw) or "elementdatafile" in self._fields:
                     break
+            self._length = stream.tell()
 
     @property
     def data_file(self) -> Path:
@@ -29,6 +30,17 @@ class ItkHeader:
         name = self._fields.get("datafile") or self._fields.get("elementdatafile") or "LOCAL"
         written = os.fsdecode(name.encode(errors="surrogateescape"))
         return self._path if name.upper() == "LOCAL" else self._path.parent / written
+
+    @property
+    def deflated_from(self) -> int | None:
+        """Where in the data file the voxels start, if they are compressed and the header leaves no doubt."""
+        fields = self._fields
+        is_deflated = fields.get("encoding", "").lower() in ("gz", "gzip") or (
+            fields.get("compresseddata", "").lower().startswith(("t", "1"))
+        )
+        if not is_deflated or fields.get("lineskip", "0") != "0" or fields.get("headersize", "0") != "0":
+            return None
+        return self._length if self.data_file == self._path else 0
 
     @property
     def states_orientation(self) -> bool:

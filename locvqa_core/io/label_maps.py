@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from locvqa_core.errors import InputError
-from locvqa_core.imaging.region import Region
+from locvqa_core.imaging.region import Region, bounding_box
 from locvqa_core.imaging.scan import Scan
 from locvqa_core.io.failures import read_at_most, reading
 from locvqa_core.io.json_text import MAX_BYTES, parse_json
-from locvqa_core.io.pictures import picture_labels
+from locvqa_core.io.picture_masks import picture_labels
 from locvqa_core.io.placement import place, shifted
 from locvqa_core.io.segments import Segment, attempt, check_count, check_extent, empty, name_from_file
 from locvqa_core.io.volume import Volume
@@ -105,14 +104,32 @@ def _whole_numbers(layer: np.ndarray) -> np.ndarray:
 
 
 def _boxes(layer: np.ndarray) -> dict[int, Box]:
-    if layer.max() < 2**16:
-        boxes = {value: box for value, box in enumerate(ndimage.find_objects(layer), 1) if box}
+    box = bounding_box(layer)
+    if box is None:
+        return {}
+    crop = layer[box]
+    highest = int(crop.max())
+    if all(((plane == 0) | (plane == highest)).all() for plane in crop):
+        return {highest: box}
+    return {
+        value: tuple(
+            slice(at.start + part.start, at.start + part.stop) for at, part in zip(box, within, strict=True)
+        )
+        for value, within in _boxes_of_several(crop, highest).items()
+    }
+
+
+def _boxes_of_several(layer: np.ndarray, highest: int) -> dict[int, Box]:
+    from scipy.ndimage import find_objects  # A mask of one label is read sooner than this is imported.
+
+    if highest < 2**16:
+        boxes = {value: box for value, box in enumerate(find_objects(layer), 1) if box}
         check_count(len(boxes))
         return boxes
     values = np.unique(layer[layer != 0])
     check_count(len(values))
     ranks = np.stack([np.searchsorted(values, plane, side="right").astype(np.uint16) for plane in layer])
-    return dict(zip(values.tolist(), ndimage.find_objects(ranks), strict=True))
+    return dict(zip(values.tolist(), find_objects(ranks), strict=True))
 
 
 def _data_set_names(path: Path) -> dict[int, str]:

@@ -13,10 +13,8 @@ from locvqa_core.imaging.scan import MAX_SLICE_PIXELS, check_size, gather
 from locvqa_core.io.failures import native_messages, reading
 from locvqa_core.io.volume import Volume
 
-MAX_LABELS = 64
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B")
 _SUBFILE_TYPE, _PHOTOMETRIC, _SAMPLE_FORMAT = 254, 262, 339  # TIFF tags
-_SOFT_EDGE_PIXELS = 7
 _PAGES_DIFFER = "The TIFF's pages differ in size or colour. Save the page to ask about on its own."
 
 
@@ -106,32 +104,3 @@ def _has_blank_first_colour(page: Image.Image) -> bool:
     swatch.putpixel((0, 0), 0)
     red, green, blue, alpha = np.asarray(swatch.convert("RGBA"))[0, 0]
     return not (alpha and (red or green or blue))
-
-
-def picture_labels(mask: Volume) -> np.ndarray:
-    """[z, y, x] labels: grey levels or 0xRRGGBB, with anti-aliased or JPEG edges cut at half brightness."""
-    from scipy import ndimage
-
-    labels = mask.array @ np.array([1 << 16, 1 << 8, 1], np.int32) if mask.is_colour else mask.array[..., 0]
-    brightness = mask.array.max(axis=3)
-    brightest = float(brightness.max())
-    inside = brightness > brightest / 2
-    is_jpeg = mask.picture_format in ("JPEG", "MPO")
-    blur = 0.25 * brightest if is_jpeg else 0
-    between = (brightness > blur) & (brightness < brightest - blur)
-    if brightest >= 128 and (is_jpeg or len(np.unique(brightness[between])) > 2):
-        near = (1, _SOFT_EDGE_PIXELS, _SOFT_EDGE_PIXELS)
-        edge = ndimage.maximum_filter(inside, near) & ~ndimage.minimum_filter(inside, near)
-        core = mask.array[inside & ~edge]
-        has_one_colour = not core.size or np.ptp(core, axis=0).max() <= 2 * blur
-        # A blurred edge has no plateaus, as small labels side by side do.
-        is_sloping = ndimage.morphological_gradient(brightness, (1, 3, 3)) > 0
-        if has_one_colour and (edge & is_sloping)[between].all():
-            return inside.view(np.uint8)
-    if is_jpeg and brightest:
-        raise InputError(
-            "The JPEG is not a black and white mask, and JPEG blurs labels. Save the mask as PNG."
-        )
-    if len(np.unique(labels)) > MAX_LABELS:
-        raise InputError(f"The picture has over {MAX_LABELS} shades. Check that it is a mask and not a scan.")
-    return labels

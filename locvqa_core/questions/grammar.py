@@ -19,6 +19,7 @@ from locvqa_core.questions.words import Words
 Reading = tuple[str | Mention, ...]  # the marks and the names met, in order
 _Matches = set[tuple[int, Reading]]  # each with the position after it
 
+MAX_LIST_ENTRIES = 16
 _NAME = "NAME"
 
 
@@ -113,7 +114,6 @@ class _Choice(_Node):
 class _Repeat(_Node):
     """A list, within limits: each item with two readings doubles those of the whole."""
 
-    MOST = 15
     MOST_READINGS = 32
     optional = True
 
@@ -123,7 +123,7 @@ class _Repeat(_Node):
     def match(self, search: Search, start: int) -> _Matches:
         latest: _Matches = {(start, ())}
         matches = set(latest)
-        for _ in range(self.MOST):
+        for _ in range(MAX_LIST_ENTRIES - 1):
             latest = {(end, old + new) for at, old in latest for end, new in self.part.match(search, at)}
             if len(latest) > self.MOST_READINGS:
                 raise Declined("The list can be read in too many ways.")

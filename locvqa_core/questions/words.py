@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 Words = tuple[str, ...]
 
@@ -69,6 +70,7 @@ _SHORT_FORMS = {
 }
 
 
+@lru_cache(maxsize=2048)  # Each model's lexicon splits the same names, many times.
 def split_words(text: str) -> Words:
     """Words and symbols, with one PAUSE for each run of punctuation between them."""
     text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).casefold()

@@ -1,10 +1,15 @@
+import errno
 import os
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import SimpleITK
 
 import locvqa_core.batch.run
+from locvqa_core.batch.journal import Journal
 from locvqa_core.batch.output import open_output
 from locvqa_core.engine.engine import Engine
 from tests.batch.studies import MEAN, VOLUME, batch, columns, write_contours, write_series, write_study
@@ -126,3 +131,64 @@ def test_a_damaged_journal_is_named(pacs, out):
     (out / ".locvqa-batch" / "journal.sqlite").write_bytes(b"not a database" * 100)
     outcome = batch(pacs, out, "-q", MEAN)
     assert outcome.status == 1 and "journal.sqlite" in outcome.err
+
+
+def test_a_disk_that_fills_while_the_tables_are_written_leaves_the_old_ones(pacs, out, asked, monkeypatch):
+    batch(pacs, out, "-q", MEAN)
+    before = {path: path.read_bytes() for path in out.iterdir() if path.is_file()}
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            locvqa_core.batch.run, "write_answers_csv", Mock(side_effect=OSError(errno.ENOSPC, "full"))
+        )
+        outcome = batch(pacs, out, "-q", VOLUME, "--overwrite")
+    assert outcome.status == 1 and "no room" in outcome.err and "finished scans are kept" in outcome.err
+    assert {path: path.read_bytes() for path in out.iterdir() if path.is_file()} == before
+    assert batch(pacs, out, "-q", VOLUME).status == 0 and len(asked) == 4
+
+
+def test_a_disk_that_fills_while_work_is_recorded_keeps_what_was_finished(pacs, out, asked, monkeypatch):
+    record = Journal.record
+
+    def record_then_fill(journal, slot, fingerprint, result):
+        record(
+            journal, slot, fingerprint, replace(result, files={"big": bytes(9999)}) if asked[1:] else result
+        )
+        journal._database.execute("PRAGMA max_page_count = 1")  # no page more than it has
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "record", record_then_fill)
+        outcome = batch(pacs, out, "-q", MEAN)
+    assert outcome.status == 1 and "disk is full" in outcome.err and "Delete" not in outcome.err
+    assert batch(pacs, out, "-q", MEAN).status == 0 and asked == ["1.1", "1.2", "1.2"]
+
+
+def test_a_table_that_a_spreadsheet_holds_open_is_named_and_nothing_moves(pacs, out, monkeypatch):
+    batch(pacs, out, "-q", MEAN)
+    before, rename = (out / "answers.jsonl").read_bytes(), Path.rename
+
+    def as_on_windows(path, target):
+        if path.name == "answers.csv":
+            raise PermissionError(errno.EACCES, "in use", str(path))
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", as_on_windows)
+    outcome = batch(pacs, out, "-q", VOLUME)
+    assert outcome.status == 1 and "answers.csv cannot be written. Close" in outcome.err
+    assert (out / "answers.jsonl").read_bytes() == before
+
+
+def test_what_a_killed_run_staged_is_never_published(pacs, out):
+    batch(pacs, out, "-q", MEAN)
+    (out / ".locvqa-batch" / "staged").mkdir()
+    (out / ".locvqa-batch" / "staged" / "report.html").write_text("half")
+    batch(pacs, out, "-q", MEAN)
+    assert list(out.rglob("report.html")) == []
+
+
+def test_paths_may_have_spaces_accents_and_the_signs_of_patterns_and_addresses(tmp_path):
+    pacs, out = tmp_path / "mes données [é] 肝", tmp_path / "Ergebnisse [ä] 100% #1"
+    write_study(pacs / "été 1", "1.1")
+    for question in (MEAN, VOLUME):
+        assert batch(pacs, out, "-q", question).status == 0
+    assert columns(out / "earlier" / "1", "value") == [("41.5",)]
+    assert str(pacs / "été 1") in (out / "key.csv").read_text("utf-8")

@@ -109,7 +109,7 @@ def test_a_job_that_kills_its_worker_costs_no_other_job():
 
 
 def test_few_jobs_or_little_memory_mean_one_worker(monkeypatch):
-    monkeypatch.setattr("locvqa_core.batch.workers._usable_cores", lambda: 64)
+    monkeypatch.setattr("locvqa_core.batch.workers.usable_cores", lambda: 64)
     memory = psutil.virtual_memory()
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory._replace(available=2**40))
     assert (default_worker_count(3), default_worker_count(1000)) == (1, 4)

@@ -5,6 +5,7 @@ import nibabel
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from pydicom import uid
 
 from tests.batch.studies import (
@@ -318,3 +319,24 @@ def test_a_region_files_own_patient_is_hidden_on_a_converted_scan(pacs, out, tmp
     batch(pacs, out, "-q", VOLUME, "Is this {region}?", "--manifest", tmp_path / "list.csv")
     assert columns(out, "region", "status") == [("GTV [hidden]", "answered"), ("GTV [hidden]", "declined")]
     assert "may identify the patient" in table(out)[1]["reason"]
+
+
+def test_a_truncated_middle_slice_is_one_error_row(pacs, out):
+    write_series(pacs / "ct", "1.1", heights=range(0, 35, 5))
+    write_contours(pacs / "rt", "1.1.999", "1.1")
+    (pacs / "ct" / "IM4").write_bytes((pacs / "ct" / "IM4").read_bytes()[:-100])
+    for filters in ([], ["--series", "1.1:2"]):
+        assert batch(pacs, out, "-q", VOLUME, *filters).status == 1
+        assert columns(out, "series", "stack", "status") == [("1.1", "", "error")]
+        assert "truncated" in table(out)[0]["reason"] and "IM4" in (out / "key.csv").read_text("utf-8")
+
+
+def test_pictures_are_the_scans_of_a_folder_that_has_no_others(pacs, out):
+    pacs.mkdir()
+    grey = np.arange(48 * 40, dtype=np.uint16).reshape(48, 40) // 16
+    Image.fromarray(grey.astype(np.uint8)).save(pacs / "a.png")
+    Image.fromarray((grey[..., None] > 50) * np.array([255, 0, 0], np.uint8)).save(pacs / "a_mask.tif")
+    assert batch(pacs, out, "-q", MEAN).status == 0
+    assert columns(out, "status", "value") == [("answered", "59.5"), ("skipped", "")]
+    write_series(pacs / "ct", "1.1")
+    assert "ignored (2)" in batch(pacs, out, "-q", MEAN).err and columns(out, "series") == [("1.1",)]

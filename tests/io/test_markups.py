@@ -105,3 +105,9 @@ def test_other_json_is_refused(tmp_path, text, cause):
 def test_markups_need_an_image_with_patient_coordinates(tmp_path):
     with pytest.raises(InputError, match="the image has none"):
         read_regions(save(tmp_path, ROI), Scan.from_array(np.zeros((1, 9, 9))))
+
+
+def test_one_column_cut_from_a_long_roi_is_noticed(tmp_path):
+    wide = Scan.from_array(np.zeros((4, 4, 300)), grid())
+    (region,) = read_regions(save(tmp_path, ROI | {"center": [98.5, 1.5, 1.5], "size": [200, 2, 2]}), wide)
+    assert region.fraction_off_scan == pytest.approx(1 / 200, rel=0.05)

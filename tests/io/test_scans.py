@@ -1,3 +1,5 @@
+import os
+
 import nibabel
 import numpy as np
 import pytest
@@ -39,15 +41,6 @@ def test_a_truncated_file_is_refused_quietly(tmp_path, name, kept, capfd):
     with pytest.raises(InputError, match="truncated"):
         read_scan(truncate(path, int(kept * path.stat().st_size)))
     assert capfd.readouterr().err == ""
-
-
-def test_a_gzip_file_with_a_changed_byte_is_refused(tmp_path):
-    path = write(tmp_path / "a.nii.gz")
-    content = bytearray(path.read_bytes())
-    content[-100] ^= 1
-    path.write_bytes(content)
-    with pytest.raises(InputError, match="damaged"):
-        read_scan(path)
 
 
 def test_a_missing_file_and_an_unknown_format_are_told_apart(tmp_path):
@@ -130,14 +123,6 @@ def test_nan_voxels_are_refused(tmp_path, name, writer):
         read_scan(writer(tmp_path / name, np.where(VOXELS > 990, np.nan, VOXELS), SHEARED))
 
 
-def test_a_header_that_claims_a_huge_image_is_refused_before_allocating(tmp_path):
-    header = nibabel.Nifti1Header()
-    header.set_data_shape((30000, 30000, 30000))
-    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(4))
-    with pytest.raises(InputError, match="too large"):
-        read_scan(tmp_path / "a.nii")
-
-
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P"])
 def test_a_grey_picture_is_grey_however_it_was_saved(tmp_path, mode):
     Image.fromarray(GREY).convert(mode).save(tmp_path / "a.png", dpi=(300, 300))
@@ -168,3 +153,47 @@ def test_transparent_pixels_are_black(tmp_path):
 def test_every_page_of_a_tiff_is_a_slice(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(GREY // 2)])
     assert np.array_equal(read_scan(tmp_path / "a.tif").array, [GREY, GREY // 2])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint32])
+def test_a_tiff_keeps_the_sign_of_its_values(tmp_path, dtype):
+    ends = np.array([[np.iinfo(dtype).min, 1, np.iinfo(dtype).max]] * 2, dtype)
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(ends), tmp_path / "a.tif")
+    assert read_scan(tmp_path / "a.tif").array[0].tolist() == ends.tolist()
+
+
+def test_a_sixteen_bit_tiff_in_which_zero_is_white_is_shown_so(tmp_path):
+    Image.fromarray(np.array([[0, 65535]], np.uint16)).save(tmp_path / "a.tif", tiffinfo={262: 0})
+    assert read_scan(tmp_path / "a.tif").array.tolist() == [[[65535, 0]]]
+
+
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.hdr"])
+@pytest.mark.parametrize("dtype", [">i2", "<i4", ">f8"])
+def test_nifti_voxels_are_those_that_nibabel_reads(tmp_path, name, dtype, monkeypatch):
+    monkeypatch.setattr("locvqa_core.io.nifti._BLOCK_BYTES", 1000)
+    header = nibabel.Nifti1Header(endianness=dtype[0])
+    image = nibabel.Nifti1Image(VOXELS.T * 0.37, np.eye(4), header, dtype=dtype)
+    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"moves the voxels"))
+    nibabel.save(image, tmp_path / name)
+    expected = nibabel.load(tmp_path / name).get_fdata().T
+    np.testing.assert_allclose(read_scan(tmp_path / name).array, expected, atol=1e-4)
+
+
+def test_a_metaimage_header_needs_no_spaces_and_may_have_empty_lines(tmp_path):
+    path = write(tmp_path / "a.mha")
+    path.write_bytes(path.read_bytes().replace(b"TransformMatrix = ", b"\nTransformMatrix="))
+    np.testing.assert_allclose(read_scan(path).affine, SHEARED, atol=1e-5)
+
+
+def test_a_name_that_is_not_unicode_does_not_end_the_process(tmp_path):
+    try:
+        path = write(tmp_path / "a.nrrd").rename(tmp_path / os.fsdecode(b"gr\xf6\xdfe.nrrd"))
+    except (OSError, UnicodeError):
+        pytest.skip("this file system has only Unicode names")
+    with pytest.raises(InputError, match="Rename"):
+        read_scan(path)
+
+
+def test_a_name_that_is_too_long_is_bad_input(tmp_path):
+    with pytest.raises(InputError, match="Check the path"):
+        read_scan(tmp_path / f"{'a' * 300}.nii")

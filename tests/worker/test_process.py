@@ -120,3 +120,13 @@ def test_a_missing_model_is_named(tmp_path):
     assert "absent" in client.receive()["message"]
     assert client.process.wait(20) == 1
     client.close()
+
+
+def test_a_bad_request_gets_an_error_and_a_broken_stream_ends_the_worker():
+    client = Client()
+    client.send("ask", id=7)
+    client.process.stdin.write(b"not JSON\n")
+    client.process.stdin.flush()
+    replies = {reply["op"]: reply for reply in map(json.loads, client.process.stdout)}
+    assert replies["error"]["id"] == 7 and "not JSON" in replies["failed"]["message"]
+    assert client.close() == 1

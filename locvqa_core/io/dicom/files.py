@@ -37,7 +37,12 @@ def read_dataset(file: Path | BinaryIO, stop_before_pixels: bool = False) -> Dat
     if os.fstat(file.fileno()).st_size * MOST_EXPANSION > MAX_INFLATED_BYTES:
         _check_inflated_size(file)
         file.seek(0)
-    dataset = dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
+    try:
+        dataset = dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
+    except MemoryError as error:
+        if stop_before_pixels:  # pydicom makes room for whatever length an element claims.
+            raise EOFError from error
+        raise
     if not dataset.file_meta.get("TransferSyntaxUID"):
         is_implicit, is_little_endian = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if is_little_endian else uid.ExplicitVRBigEndian

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydicom import Dataset, uid
@@ -46,7 +47,7 @@ class StoredFrames:
         self._syntax = uid.JPEG2000 if syntax in _HIGH_THROUGHPUT else syntax  # Pillow's OpenJPEG reads both.
         if self._syntax not in _PLUGINS:
             raise InputError(f"The compression '{syntax.name}' is not supported. Export it uncompressed.")
-        self._options = {"planar_configuration": 0} | as_pixel_options(dataset)
+        self._options: dict[str, Any] = {"planar_configuration": 0} | as_pixel_options(dataset)
         self._compressed: list[bytes] = []
         if _PLUGINS[self._syntax]:
             # Once for all frames: with no offset table, pydicom searches the whole file for each.
@@ -65,7 +66,9 @@ class StoredFrames:
         """Masked to BitsStored; colour as RGB."""
         dataset = self.dataset
         if self.is_compressed:
-            return self._decompressed(self._checked(self._compressed[index]))
+            frame = self._compressed[index]
+            plugin = self._plugin_for(frame)
+            return self._decompressed(self._checked(frame, plugin), plugin)
         if dataset.BitsAllocated == 1 and dataset.Rows * dataset.Columns % 8:
             return _unaligned_bits(dataset, index)
         return self._decode(dataset, index, "")
@@ -82,7 +85,7 @@ class StoredFrames:
                 "Export it again."
             )
 
-    def _checked(self, frame: bytes) -> bytes:
+    def _checked(self, frame: bytes, plugin: str) -> bytes:
         dataset = self.dataset
         if self._syntax in uid.JPEG2000TransferSyntaxes:
             frame = jpeg_2000_codestream(frame, dataset) or b""
@@ -91,22 +94,21 @@ class StoredFrames:
             values = dataset.Rows * dataset.Columns * dataset.SamplesPerPixel
             is_sound = values * dataset.BitsAllocated // 8 <= _MOST_RLE_EXPANSION * len(frame)
         else:
-            is_sound = is_whole_jpeg(frame, dataset) and (self._plugin != "gdcm" or is_safe_for_gdcm(frame))
+            is_sound = is_whole_jpeg(frame, dataset) and (plugin != "gdcm" or is_safe_for_gdcm(frame))
         if not is_sound:
             raise damaged(self._path, "DICOM")
         return frame
 
-    @property
-    def _plugin(self) -> str:
-        """Pillow has 8 bits for JPEG, and for colour."""
+    def _plugin_for(self, frame: bytes) -> str:
+        """Pillow has 8 bits for JPEG and for colour, and fails on what some writers of JP2 boxes wrote."""
         is_colour_2000 = self._syntax in uid.JPEG2000TransferSyntaxes and self.dataset.SamplesPerPixel > 1
-        if self.dataset.BitsStored > 8 and (is_colour_2000 or self._syntax == uid.JPEGExtended12Bit):
-            return "gdcm"
-        return _PLUGINS[self._syntax]
+        is_deep = self.dataset.BitsStored > 8 and (is_colour_2000 or self._syntax == uid.JPEGExtended12Bit)
+        is_boxed = self._syntax in uid.JPEG2000TransferSyntaxes and frame[4:8] == b"jP  "
+        return "gdcm" if is_deep or is_boxed else _PLUGINS[self._syntax]
 
-    def _decompressed(self, frame: bytes) -> np.ndarray:
-        if self._plugin != "gdcm":
-            return self._decode(encapsulate([frame]), 0, self._plugin)
+    def _decompressed(self, frame: bytes, plugin: str) -> np.ndarray:
+        if plugin != "gdcm":
+            return self._decode(encapsulate([frame]), 0, plugin)
         with native_messages() as messages:
             if self._syntax == uid.JPEGExtended12Bit:
                 values = _twelve_bit_jpeg(self.dataset, frame)

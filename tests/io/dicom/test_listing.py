@@ -110,3 +110,13 @@ def test_a_slice_is_read_only_when_asked_for(tmp_path):
         with pytest.raises(InputError, match=cause) as caught:
             scan.slice(z)
         assert tmp_path.name not in pickle.loads(pickle.dumps(caught.value)).cause
+
+
+def test_a_link_loop_among_the_slices_costs_the_series_nothing(tmp_path):
+    save_all(ct_series(), tmp_path)
+    try:
+        (tmp_path / "here").symlink_to(tmp_path / "there")
+        (tmp_path / "there").symlink_to(tmp_path / "here")
+    except OSError:
+        pytest.skip("needs symbolic links")
+    assert read_scan(tmp_path).shape_zyx[0] == 4

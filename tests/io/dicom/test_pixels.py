@@ -142,3 +142,39 @@ def test_high_throughput_jpeg_2000_goes_to_the_jpeg_2000_decoder(tmp_path):
     dataset = dcmread(get_testdata_file("MR_small_jp2klossless.dcm"))
     dataset.file_meta.TransferSyntaxUID = uid.HTJ2KLossless
     assert np.array_equal(read_scan(save(dataset, tmp_path / "a")).array, bundled("MR_small.dcm").array)
+
+
+def test_an_image_whose_width_is_misstated_is_refused_and_padding_is_not(tmp_path):
+    dataset = image(BLANK)
+    dataset.Columns -= 1
+    with pytest.raises(InputError, match="more pixel data"):
+        read_scan(save(dataset, tmp_path / "a")).slice(0)
+    assert np.array_equal(bundled("MR_small_padded.dcm").array, bundled("MR_small.dcm").array)
+
+
+def test_a_compressed_frame_with_rows_and_columns_swapped_is_refused(tmp_path):
+    dataset = dcmread(get_testdata_file("JPEG2000.dcm"))
+    dataset.Rows, dataset.Columns = dataset.Columns, dataset.Rows
+    with pytest.raises(InputError, match="damaged"):
+        read_scan(save(dataset, tmp_path / "a")).slice(0)
+
+
+def test_a_jp2_box_of_no_length_does_not_hang(tmp_path):
+    dataset = dcmread(get_testdata_file("GDCMJ2K_TextGBR.dcm"))
+    dataset.PixelData = dataset.PixelData.replace(b"\0\0\0\x1cftyp", b"\0\0\0\0ftyp")
+    assert np.array_equal(
+        read_scan(save(dataset, tmp_path / "a")).array, bundled("GDCMJ2K_TextGBR.dcm").array
+    )
+
+
+def test_a_long_palette_of_eight_bit_colours_does_not_wrap(tmp_path):
+    dataset = image(np.array([[3, 259, 999]], np.uint16), photometric="PALETTE COLOR")
+    for colour in ("Red", "Green", "Blue"):
+        dataset.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [512, 0, 8])
+        dataset.add_new(f"{colour}PaletteColorLookupTableData", "OW", bytes(at // 2 for at in range(512)))
+    assert read_scan(save(dataset, tmp_path / "a")).array[0, 0, :, 0].tolist() == [1, 129, 255]
+
+
+def test_unsigned_values_with_a_large_negative_intercept_do_not_wrap(tmp_path):
+    dataset = ct_slice((0, 0, 0), pixels=np.array([[1, 64000]], np.uint16), RescaleIntercept=-32000)
+    assert read_scan(save(dataset, tmp_path / "a")).array.tolist() == [[[-31999, 32000]]]
