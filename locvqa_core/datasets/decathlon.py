@@ -38,7 +38,7 @@ class _Entry(BaseModel):
 
 
 class _Description(BaseModel):
-    name: str = "own-model"
+    name: str | None = None
     reference: str | None = None
     licence: str | None = Field(default=None, validation_alias=AliasChoices("licence", "license"))
     modality: dict[str, str] = Field(default={}, validation_alias=AliasChoices("channel_names", "modality"))
@@ -81,7 +81,7 @@ def read_decathlon(folder: Path, notes: Notes) -> Dataset:
         test=tuple(cases[len(training) :]),
         concepts=tuple(concept for concept in values if concept != IGNORED),
         found_names=tuple(_case_name(folder / each.image) for each in listed_test),
-        name=described.name,
+        name=described.name or Dataset.name,
         modality=channels[0] if channels else None,
         credit=described.reference,
         licence=described.licence,

@@ -1,6 +1,7 @@
 """Opening a folder of segmented images, whatever its layout."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def read_dataset(folder: Path) -> Dataset:
 
 
 def modality_code(name: str) -> str | None:
-    spaced = name.strip().upper().replace("_", " ")
+    spaced = unicodedata.normalize("NFKC", name).strip().upper().replace("_", " ")
     return next((code for code, pattern in _MODALITIES.items() if re.fullmatch(pattern, spaced)), None)
 
 

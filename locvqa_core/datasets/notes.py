@@ -18,6 +18,7 @@ NOTES = "locvqa.json"
 MAX_CONCEPTS = 255
 MAX_CASES = 100_000
 MAX_RENAMED = 10_000
+_STATED = "name", "description", "credit", "licence"
 
 
 class CaseNotes(Section):
@@ -87,7 +88,7 @@ def with_notes(dataset: Dataset, notes: Notes, path: Path) -> Dataset:
         dataset,
         training=tuple(splits[False]),
         test=tuple(splits[True]),
-        **notes.model_dump(include={"name", "description", "credit", "licence"}, exclude_none=True),
+        **{field: text for field in _STATED if (text := getattr(notes, field))},
     )
 
 

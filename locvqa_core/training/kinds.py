@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import yaml
 from pydantic import BaseModel
@@ -30,7 +31,7 @@ class _Heading(BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):  # a few lines of them can stand for gigabytes
             raise yaml.YAMLError("aliases such as *name are not taken; write the value out")
         return super().compose_node(parent, index)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import distributed
@@ -122,12 +122,12 @@ def _with_own_device(met: Processes) -> Processes:
         )
     if device != "cpu":
         torch.cuda.set_device(device)
-    return replace(
-        met,
-        device=device,
-        gradients=distributed.new_group(backend="gloo" if device == "cpu" else "nccl", timeout=STEP_TIMEOUT),
-        waiting=distributed.new_group(backend="gloo", timeout=WAITING_TIMEOUT),
-    )
+    gradients = _new_group("gloo" if device == "cpu" else "nccl", STEP_TIMEOUT)
+    return replace(met, device=device, gradients=gradients, waiting=_new_group("gloo", WAITING_TIMEOUT))
+
+
+def _new_group(backend: str, timeout: timedelta) -> distributed.ProcessGroup:
+    return cast(distributed.ProcessGroup, distributed.new_group(backend=backend, timeout=timeout))
 
 
 def _own_device(wanted: str, on_this_machine: int) -> str:

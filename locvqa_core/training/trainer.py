@@ -25,9 +25,12 @@ PRECISIONS: dict[torch.dtype, Literal["32-true", "bf16-mixed", "16-mixed"]] = {
 class _Terminable(lightning.Callback):
     """Lightning would end with status 0 on SIGTERM, and under DDP its handler can wait for a dead process."""
 
+    def __init__(self) -> None:
+        self._handler = signal.getsignal(signal.SIGTERM) or signal.SIG_DFL
+
     def on_train_start(self, *_: object) -> None:
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.signal(signal.SIGTERM, self._handler)
 
 
 @contextmanager
@@ -37,14 +40,16 @@ def quiet_trainer(
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")  # advice for authors, on workers and folders
+        warnings.filterwarnings("ignore", "Grad strides")  # only a 1x1 kernel's, where they mean nothing
         trainer = lightning.Trainer(
             precision=PRECISIONS[dtype],
             logger=False,
+            enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
             callbacks=_Terminable(),
             **placement(torch.device(device), processes or Processes()),
-            **{"enable_checkpointing": False} | settings,
+            **settings,
         )
         # It passes on that handler's news by way of the GPU, which must then finish before each next step.
         trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None  # type: ignore[method-assign]

@@ -141,3 +141,10 @@ def test_a_folder_that_links_to_itself_is_read_once_and_a_scan_is_no_label_map(t
     dataset = read_dataset(tmp_path)
     (problem,) = dataset.problems
     assert len(dataset.training) == 3 and "no label map" in problem.cause
+
+
+def test_a_missing_name_and_a_full_width_modality_are_understood(folder, documents):
+    odd = {"name": None, "modality": {"0": "\uff23\uff34"}}
+    (folder / "dataset.json").write_text(json.dumps(documents["dataset.json"] | odd))
+    (folder / "locvqa.json").write_text(json.dumps({"name": ""}))
+    assert (read_dataset(folder).name, read_dataset(folder).modality) == ("own-model", "CT")
