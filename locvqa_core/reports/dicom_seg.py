@@ -52,14 +52,9 @@ def _segmentation(
     regions: Sequence[Region], stack: Stack, headers: Mapping[str, Dataset]
 ) -> hd.seg.Segmentation:
     places = {frame: at for at, frame in enumerate(_frames(regions, stack, headers))}
-    masks = np.zeros((len(places), stack.kind.rows, stack.kind.columns, len(regions)), np.uint8)
-    for segment, region in enumerate(regions):
-        slices, rows, columns = region.box
-        for source, mask_yx in zip(stack.slices[slices], region.crop, strict=True):
-            masks[places[source.file, source.frame_number], rows, columns, segment] = mask_yx
     seg = hd.seg.Segmentation(
         [headers[file] for file in dict.fromkeys(file for file, _ in places)],
-        masks,
+        _pixels(regions, stack, places),
         hd.seg.SegmentationTypeValues.BINARY,
         [_description(number, region) for number, region in enumerate(regions, 1)],
         content_label="REGIONS",
@@ -68,6 +63,27 @@ def _segmentation(
     if stack.affine is None:
         seg.PatientOrientation = headers[stack.slices[0].file].get("PatientOrientation")
     return seg
+
+
+def _pixels(
+    regions: Sequence[Region], stack: Stack, places: Mapping[tuple[str, int | None], int]
+) -> np.ndarray:
+    """A label map if no two regions overlap: highdicom adds up separate masks in 64 bits to find that out."""
+    shape = (len(places), stack.kind.rows, stack.kind.columns)
+    parts = [
+        (number, (places[source.file, source.frame_number], *region.box[1:]), mask_yx)
+        for number, region in enumerate(regions, 1)
+        for source, mask_yx in zip(stack.slices[region.box[0]], region.crop, strict=True)
+    ]
+    labels = np.zeros(shape, np.min_scalar_type(len(regions)))
+    for number, box, mask_yx in parts:
+        labels[box][mask_yx] = number
+    if np.count_nonzero(labels) == sum(region.voxel_count for region in regions):
+        return labels
+    masks = np.zeros((len(regions), *shape), np.uint8)  # Each in one piece, which adds up far faster.
+    for number, box, mask_yx in parts:
+        masks[number - 1][box] = mask_yx
+    return np.moveaxis(masks, 0, 3)
 
 
 def _description(number: int, region: Region) -> hd.seg.SegmentDescription:

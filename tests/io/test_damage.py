@@ -15,7 +15,7 @@ from tests.fuzzing import misprints, mutations, truncations
 from tests.io.dicom.builders import ct_series, save, save_all, segmentation, square, structure_set
 from tests.io.files import write_nrrd
 from tests.io.test_markups import ROI, SCAN, curve
-from tests.io.test_scans import GREY, VOLUME_NAMES, write
+from tests.io.test_scans import GREY, VOLUME_NAMES, VOXELS, write
 
 REAL_DICOM = [
     *(f"MR_small{kind}.dcm" for kind in ("", "_RLE", "_jp2klossless", "_jpeg_ls_lossless", "_implicit")),
@@ -55,7 +55,8 @@ def test_a_truncated_tiff_never_passes_for_a_shorter_one(tmp_path, compression):
 
 
 @pytest.mark.parametrize("name", ["a.nii.gz", "packed.nrrd", "packed.mha", "a.png"])
-def test_a_changed_byte_where_there_is_a_checksum(tmp_path, name):
+def test_a_changed_byte_where_there_is_a_checksum(tmp_path, name, monkeypatch):
+    monkeypatch.setattr("tests.io.test_scans.VOXELS", VOXELS // 400)  # Noise would be stored uncompressed.
     path = write(tmp_path / name)
     assert_never_misread(path, misprints(path.read_bytes(), 60, start=400))
 

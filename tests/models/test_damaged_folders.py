@@ -13,7 +13,7 @@ import safetensors.numpy
 
 import locvqa_core as lv
 from locvqa_core.models import folder as folders
-from locvqa_core.models.folder import CARD, WEIGHTS, open_model, read_card
+from locvqa_core.models.folder import BUNDLED, CARD, WEIGHTS, open_model, read_card
 from tests.fuzzing import misprints, mutations, truncations
 from tests.stored.test_models import ARCHIVES
 
@@ -31,10 +31,11 @@ def put_weights(folder, content):
     (folder / CARD).write_text(json.dumps(card | {"weights_sha256": hashlib.sha256(content).hexdigest()}))
 
 
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
-def test_an_odd_card_is_refused_or_can_be_listed_and_saved(archive, tmp_path):
-    shutil.unpack_archive(archive, tmp_path)
-    path, refused = tmp_path / "model" / CARD, 0
+@pytest.mark.parametrize("source", [*ARCHIVES, BUNDLED / "abdomen-ct"], ids=lambda path: path.stem)
+def test_an_odd_card_is_refused_or_can_be_listed_and_saved(source, tmp_path):
+    path, refused = tmp_path / CARD, 0
+    folder = source if source.is_dir() else zipfile.Path(source, "model/")
+    path.write_bytes((folder / CARD).read_bytes())
     for document in mutations(json.loads(path.read_bytes()), 150):
         path.write_text(json.dumps(document))
         try:

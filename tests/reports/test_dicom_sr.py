@@ -132,3 +132,10 @@ def test_faults_in_the_scans_headers_are_not_inherited(tmp_path):
     write_series(tmp_path / "ct", "1.2.826.5", FrameOfReferenceUID=None, SpacingBetweenSlices=-5, **faults)
     folder = write(tmp_path / "out", box_files(tmp_path / "ct", {"box": ((1, 1, 1), (2, 2, 2))}))
     assert errors_in(folder / "sr.dcm") == errors_in(folder / "seg.dcm") == []
+
+
+def test_regions_that_do_not_overlap_come_back_voxel_for_voxel(scan, regions, tmp_path):
+    apart = [regions[0], lv.Region.from_mask(scan, regions[1].mask & ~regions[0].mask, "rest")]
+    written = write(tmp_path / "out", dicom_files(scan.source, [(region, [YES]) for region in apart]))
+    found = lv.read_regions(written / "seg.dcm", scan)
+    assert [each.mask.tobytes() for each in found] == [each.mask.tobytes() for each in apart]
