@@ -71,7 +71,7 @@ def _pixels(
     """A label map if no two regions overlap: highdicom adds up separate masks in 64 bits to find that out."""
     shape = (len(places), stack.kind.rows, stack.kind.columns)
     parts = [
-        (number, (places[source.file, source.frame_number], *region.box[1:]), mask_yx)
+        (number, (places[source.file, source.frame_number], region.box[1], region.box[2]), mask_yx)
         for number, region in enumerate(regions, 1)
         for source, mask_yx in zip(stack.slices[region.box[0]], region.crop, strict=True)
     ]
