@@ -58,7 +58,8 @@ def _image(path: Path, header: ItkHeader, kind: str) -> SimpleITK.Image:
     if data_file.exists():
         byte_count = slices * rows * columns * voxel_bytes
         check_holds(data_file, byte_count, kind)
-        if (start := header.deflated_from) is not None and not _inflates(data_file, start, byte_count):
+        start = header.deflated_from
+        if start is not None and not _inflates(data_file, start, start + header.deflated_bytes, byte_count):
             raise damaged(path, kind)
     try:
         return reader.Execute()
@@ -68,7 +69,7 @@ def _image(path: Path, header: ItkHeader, kind: str) -> SimpleITK.Image:
         raise
 
 
-def _inflates(path: Path, start: int, byte_count: int) -> bool:
+def _inflates(path: Path, start: int, stop: int, byte_count: int) -> bool:
     """ITK stops once it has its voxels, short of the checksum, and so passes damaged ones."""
     inflater, size = isal_zlib.decompressobj(_GZIP_OR_ZLIB), 0
     with path.open("rb") as stream:
@@ -78,7 +79,7 @@ def _inflates(path: Path, start: int, byte_count: int) -> bool:
                 inflater = isal_zlib.decompressobj(_GZIP_OR_ZLIB)
             size += len(inflater.decompress(chunk))
             if inflater.eof and size >= byte_count:
-                return True
+                return stream.tell() - len(inflater.unused_data) <= stop
     return False
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 _MAX_LINES = 50_000  # Slicer writes a dozen for each segment.
@@ -41,6 +42,11 @@ class ItkHeader:
         if not is_deflated or fields.get("lineskip", "0") != "0" or fields.get("headersize", "0") != "0":
             return None
         return self._length if self.data_file == self._path else 0
+
+    @property
+    def deflated_bytes(self) -> int:
+        """All that ITK will inflate, whether or not the voxels end there."""
+        return int(self._fields.get("compresseddatasize", 0)) or sys.maxsize
 
     @property
     def states_orientation(self) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from contextlib import suppress
 
@@ -97,3 +98,10 @@ def test_odd_markups_are_read_or_refused_with_a_cause_of_their_own(tmp_path):
                 assert all(region.name.encode() and region.voxel_count for region in read_regions(path, SCAN))
             except InputError as error:
                 assert "damaged" not in str(error)
+
+
+def test_a_metaimage_that_understates_its_compressed_size(tmp_path):
+    path = write(tmp_path / "packed.mha")
+    path.write_bytes(re.sub(rb"(CompressedDataSize = \d+)\d", rb"\1", path.read_bytes()) + b"\n")
+    with pytest.raises(InputError, match="damaged"):
+        read_scan(path)
