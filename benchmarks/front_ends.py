@@ -55,12 +55,12 @@ class Worker:
         self._send("volume", scan.array, key=self._key)
         self.ask(lv.Region.from_box(scan, (0, 0, 0), (0, 0, 0)), "What is the mean of this region?")
 
-    def ask(self, region: lv.Region | None, question: str) -> None:
+    def ask(self, region: lv.Region | None, question: str) -> dict[str, Any]:
         number = next(self._numbers)
         about = region and {"name": region.name, "offset_zyx": region.offset_zyx, "fraction_off_scan": 0}
         asked = {"volume": self._key, "description": self._description, "question": question, "region": about}
         self._send("ask", region.crop if region else None, id=number, inquiry=number, **asked)
-        self._wait_for("answer")
+        return self._wait_for("answer")["answer"]
 
     def close(self) -> None:
         self._process.communicate()
@@ -72,9 +72,10 @@ class Worker:
         self._outgoing.write(b"" if array is None else array.tobytes())
         self._outgoing.flush()
 
-    def _wait_for(self, op: str) -> None:
+    def _wait_for(self, op: str) -> dict[str, Any]:
         while (message := json.loads(self._incoming.readline()))["op"] != op:
             assert message["op"] in ("hello", "progress"), message
+        return message
 
 
 def compare_front_ends(cases: list[Case], device: str) -> None:
@@ -99,11 +100,15 @@ def _seconds(case: Case, engine: lv.Engine, worker: Worker, device: str) -> list
         answer = engine.ask(scan, region, question)
         assert answer.status != "declined", answer.reason
 
+    def in_worker(question: str) -> None:
+        answer = worker.ask(region, question)
+        assert answer["status"] != "declined", answer["reason"]
+
     turns = []
     for _ in range(3 if math.prod(scan.shape_zyx) < 10**7 else 1):
         engine.forget()
         worker.show(scan)
-        asks = [in_python, lambda question: worker.ask(region, question)]
+        asks = in_python, in_worker
         turns.append([timed(partial(ask, question))[0] for ask in asks for question in case.questions])
     worker.show(lv.Scan.from_array(np.zeros((1, 1, 1))))  # or it would look ahead meanwhile
     return [*np.median(turns, axis=0), timed(command(*case.command_line(device)))[0]]

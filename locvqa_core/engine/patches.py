@@ -53,10 +53,10 @@ class Patch:
     def used_part(self, area: Rectangle) -> Rectangle | None:
         """The smallest rectangle around a mask's pixels in the area."""
         mask = self.within(area)
-        rows = mask.any(axis=1).nonzero()[0].tolist()
+        rows = np.flatnonzero(mask.any(axis=1)).tolist()
         if not rows:
             return None
-        columns = mask[rows[0] : rows[-1] + 1].any(axis=0).nonzero()[0].tolist()
+        columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0)).tolist()
         top, left = area.top, area.left
         return Rectangle(top + rows[0], left + columns[0], top + rows[-1] + 1, left + columns[-1] + 1)
 

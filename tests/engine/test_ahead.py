@@ -1,4 +1,5 @@
 import threading
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import locvqa_core as lv
 from locvqa_core.engine import ahead
 from locvqa_core.engine.glimpse_answerer import AHEAD_SLICES
+from locvqa_core.worker.server import Server
 from tests.engine.painted import LIVER, fat, painted_engine, scan_of
 
 QUESTION = "Is there liver in this region?"
@@ -69,3 +71,18 @@ def test_a_scan_that_was_forgotten_is_not_looked_at(monkeypatch):
     engine.forget()
     engine.look_ahead(box(scan, 0, 0)).wait()
     assert network.tiles_seen == 1
+
+
+def test_the_worker_looks_ahead_after_an_answer(monkeypatch):
+    engine, network = painted_engine(monkeypatch)
+    started, look_ahead = [], engine.look_ahead
+    monkeypatch.setattr(engine, "look_ahead", lambda region: started.append(look_ahead(region)))
+    server, affine = Server(Mock(), engine), np.diag([2, 2, 5, 1]).tolist()
+    server.handle({"op": "volume", "key": 1, "array": fat(slices=5)})
+    region = {"name": "stroke", "offset_zyx": [2, 9, 9], "fraction_off_scan": 0}
+    asked = {"volume": 1, "description": {"own_affine": affine, "affine": affine}, "question": QUESTION}
+    server.handle(
+        {"op": "ask", "id": 1, "inquiry": 1, "region": region, "array": np.ones((1, 3, 3)), **asked}
+    )
+    started[0].wait()
+    assert network.tiles_seen == 5
