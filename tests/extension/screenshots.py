@@ -63,8 +63,6 @@ def test_take_training_screenshot(bench, application, tmp_path):
     bench.click("train")
     wait_until(bench["train"].isEnabled, 600)
     bench["trainingFolder"].setText("cysts")
-    report = bench["trainingReport"]
-    report.verticalScrollBar().setValue(0)
     bench.panel.widget.resize(560, HEIGHT)
     run_events(100)
     bench["trainingSection"].parentWidget().grab().save(str(ROOT / "docs/images/slicer-training.png"))

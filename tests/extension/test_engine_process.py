@@ -103,7 +103,8 @@ def test_a_python_without_the_engine_shows_its_error(own_bench, tmp_path):
 
 
 def test_measurements_work_when_the_backbone_is_missing(own_bench, ct, tmp_path):
-    bench = own_bench(model="fundus", environment={**os.environ, "LOCVQA_BACKBONES": str(tmp_path)})
+    empty = dict.fromkeys(["LOCVQA_BACKBONES", "XDG_CACHE_HOME"], str(tmp_path))
+    bench = own_bench(model="fundus", environment={**os.environ, **empty})
     bench.draw(ct, mask_at(LIVER))
     assert bench.ask("area").endswith("mm²")
     assert bench.text("engineProblem").startswith("Only measurements will work")

@@ -136,6 +136,7 @@ def test_cancelling_ends_pip_and_leaves_nothing(first_run):
     first_run.click("install")
     wait_until(lambda: first_run.logic.installation.activity)
     assert first_run["installProgress"].isVisible() and "Choosing" in first_run.text("engineState")
+    assert not first_run["applySettings"].isEnabled()
     first_run.panel.enter()
     assert first_run.logic.worker.problem.startswith("The engine is being installed")
     first_run.click("cancelInstall")

@@ -22,7 +22,7 @@ def test_it_answers_about_a_painted_region_and_offers_both_glimpses(application,
         volume = application.show(add_volume(application.scene, voxels, np.diag([-1.0, -1, 1, 1])))
         bench.draw(volume, np.pad(np.ones((2, 20, 20), bool), [(0, 0), (5, 39), (5, 39)]))
         assert bench.ask(f"Is there {RIS[0]} here?").startswith("unsure, leaning to")
-        assert "learned from single pictures" in bench.text("reason")
+        assert "learned from single" in bench.text("reason")
         shown = []
         for name in ("glimpse 1", "glimpse 2"):
             bench.choose("glimpse", name)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from LocVQALib.addition import MAX_OFF_VOLUME
 from LocVQALib.engine.training import STOPPED
+from LocVQALib.panel.training_controls import REPORT_COLUMNS
 from LocVQALib.scene import selection
 
 from locvqa_core.datasets.formats import read_dataset
@@ -111,7 +112,9 @@ def test_scans_are_added_trained_on_and_the_model_is_used(bench, application, tm
     bench.click("train")
     wait_until(lambda: stages.add(bench["trainingProgress"].format()) or bench["train"].isEnabled(), 600)
     assert bench.text("trainingProblem") == "" and len(stages) > 2
-    assert "Patients by label" in bench["trainingReport"].toPlainText()
+    report = bench["trainingReport"].toPlainText().splitlines()
+    assert "Patients by label" in report
+    assert max(len(line) for line in report if not line.startswith(" ")) <= REPORT_COLUMNS
     for path in tmp_path.rglob("*"):
         assert SECRET not in path.name and not (path.is_file() and SECRET.encode() in path.read_bytes())
 

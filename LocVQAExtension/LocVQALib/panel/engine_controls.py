@@ -54,11 +54,11 @@ class EngineControls:
             "backbones": PathField("backbones", "Backbone folder", "Downloaded once"),
         }
         paths = form({field.title: field.widget for field in self._paths.values()})
-        actions = row(
+        self._actions = row(
             button("applySettings", "Apply and restart", self._apply),
             button("reinstall", "Install again…", self._ask_consent),
         )
-        self.widget = Section("engineSection", "Engine", column(paths, self._match_gpu, actions)).widget
+        self.widget = Section("engineSection", "Engine", column(paths, self._match_gpu, self._actions)).widget
         self._look_at_installation()
 
     def refresh(self) -> None:
@@ -68,6 +68,7 @@ class EngineControls:
             self._look_at_installation()
         self._was_installing = is_installing
         self._installing.setVisible(is_installing)
+        self._actions.setEnabled(not is_installing)  # A restart would open the files that are being replaced.
         self._install.setVisible(
             self._needs_install and not is_installing and not self._has_started_elsewhere()
         )

@@ -1,5 +1,6 @@
 """Collecting labelled scans, training on them, and switching to the result."""
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ from LocVQALib.panel.widgets import (
 )
 
 FOLDER_KEY = f"{GROUP}/training_folder"
+REPORT_COLUMNS = 52
 
 
 class TrainingControls:
@@ -91,7 +93,7 @@ class TrainingControls:
         if text != self._printed:
             self._printed = text
             self._report.setPlainText("")
-            self._report.appendPlainText("\n".join(filter(None, map(str.rstrip, text.splitlines()))))
+            self._report.appendPlainText("\n".join(map(_fitted, filter(str.strip, text.splitlines()))))
 
     def _try(self, action: Callable[[Path], None]) -> None:
         self._refusal, self._addition = "", None
@@ -124,3 +126,12 @@ class TrainingControls:
     def _use_model(self) -> None:
         if training := self._logic.training:
             self._logic.configure(replace(Settings.load(self._logic.host), model=str(training.model)))
+
+
+def _fitted(line: str) -> str:
+    """Sentences are wrapped. The rows of a table, which are indented, are not."""
+    if line.startswith(" "):
+        return line.rstrip()
+    return textwrap.fill(
+        line, REPORT_COLUMNS, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
