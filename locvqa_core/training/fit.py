@@ -49,7 +49,7 @@ class Fitting(lightning.LightningModule):
         if task.saved:
             self.load_state_dict(task.saved["state_dict"])
             self.cycle.done, self.steps = task.saved["done"], task.saved["global_step"]
-            self.cycle.seen = task.saved.get("seen", 0)
+            self.cycle.seen = task.saved["seen"]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         optimizer = torch.optim.AdamW(decay_groups(self, self.task.config.weight_decay), fused=True)

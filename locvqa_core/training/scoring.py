@@ -15,6 +15,7 @@ from locvqa_core.transforms.axial import AxialView
 # it gets room for other scanners and voxel sizes. For a picture the distance is all that tells CT from MR.
 DOMAIN_MARGINS = {"max_distance": 1.4, "max_picture_distance": 1.05}
 PICTURE_MODEL_MARGIN = 1.25
+UNET_PICTURE_MARGIN = 0.95  # its features keep MR less far off than a frozen backbone's do
 SCORES = np.dtype(
     [
         ("kind", "U12"),
@@ -52,9 +53,11 @@ def score_questions(
         raise InputError(
             'The validation patients give no questions with both "yes" and "no". Add more patients.'
         )
-    margins = (
-        dict.fromkeys(DOMAIN_MARGINS, PICTURE_MODEL_MARGIN) if card.domain.is_pictures else DOMAIN_MARGINS
-    )
+    margins = DOMAIN_MARGINS
+    if card.domain.is_pictures:
+        margins = dict.fromkeys(margins, PICTURE_MODEL_MARGIN)
+    elif card.backbone is None:
+        margins = margins | {"max_picture_distance": UNET_PICTURE_MARGIN}
     usual = float(np.quantile(distances, 0.99))
     return scores, card.domain.model_copy(update={name: round(m * usual, 3) for name, m in margins.items()})
 
