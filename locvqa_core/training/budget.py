@@ -13,9 +13,11 @@ from locvqa_core.transforms.axial import Plane
 
 INSPECTING_SHARE = 0.15
 CACHING_SHARE = 0.35
+DOMAIN_SHARE = 0.1
 CHECKING_SHARE = 0.25
 CLOSING_SECONDS = 6.0
 LEAST_SLICES = 8
+LEAST_CASES = 4  # calibrated on one patient, a poor model can look trustworthy
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ class Budget:
 def read_within(
     cases: Sequence[Case], planes: Sequence[Plane], deadline: float, slice_seconds: float, activity: str
 ) -> Iterator[tuple[str, LabelledScan]]:
-    """Each case with its patient, thinned to as many slices as there is time for. The first always comes."""
+    """Each case with its patient, thinned to as many slices as there is time for. A few always come."""
     for done, case in enumerate(tqdm(cases, desc=activity, unit="scan", mininterval=1)):
         seconds = deadline - time.monotonic()
-        if done and seconds < slice_seconds:
+        if done >= LEAST_CASES and seconds < slice_seconds:
             return
         labelled = case.read(planes)
         affordable = max(LEAST_SLICES, seconds / (len(cases) - done) / slice_seconds)

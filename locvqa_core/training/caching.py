@@ -16,6 +16,7 @@ from locvqa_core.models.domain import DomainCheck, describe
 from locvqa_core.models.unet import UNet
 
 DOMAIN_SHARDS = 250
+LEAST_DOMAIN_TILES = 300
 UNET_TILE_STEP = 2  # its features are not cached
 
 
@@ -43,8 +44,16 @@ def fill_cache(
 
 
 @torch.inference_mode()
-def learn_domain(shards: Sequence[Path], network: Encoder | UNet, has_context: bool) -> DomainCheck:
-    described = [_descriptors(shard, network, has_context) for shard in shards[:DOMAIN_SHARDS]]
+def learn_domain(
+    shards: Sequence[Path], network: Encoder | UNet, has_context: bool, deadline: float
+) -> DomainCheck:
+    """A U-Net must look at each tile again, so it sees fewer where time is short."""
+    described, tiles = [], 0
+    for shard in shards[:DOMAIN_SHARDS]:
+        described.append(_descriptors(shard, network, has_context))
+        tiles += len(described[-1][0])
+        if isinstance(network, UNet) and tiles >= LEAST_DOMAIN_TILES and time.monotonic() > deadline:
+            break
     return DomainCheck.fit(*map(torch.cat, zip(*described, strict=True)))
 
 

@@ -19,7 +19,7 @@ from locvqa_core.models.folder import Model
 from locvqa_core.models.network import new_decoder, own_weights
 from locvqa_core.models.unet import UNet
 from locvqa_core.questions.parser import Parser
-from locvqa_core.training.budget import CACHING_SHARE
+from locvqa_core.training.budget import CACHING_SHARE, DOMAIN_SHARE
 from locvqa_core.training.caching import fill_cache, learn_domain
 from locvqa_core.training.config import Config
 from locvqa_core.training.continuing import start_from
@@ -102,7 +102,8 @@ class Learner:
         draws, deadline = config.epochs * parts * len(tiles), budget.fitting_deadline(checking_seconds)
         fitted = fit(decoder, tiles, draws, config, workspace, deadline)
         describing = self.cache.encoder or cast(UNet, decoder)
-        domain_check = learn_domain(list(shards), describing, self.plan.preprocessing.context_mm > 0)
+        has_context = self.plan.preprocessing.context_mm > 0
+        domain_check = learn_domain(list(shards), describing, has_context, budget.after(DOMAIN_SHARE))
         settings = config.model_dump(include={"seed", "learning_rate", "weight_decay"})
         facts = {"run": workspace.run, "tiles": len(tiles), **fitted, **settings}
         return own_weights(decoder, domain_check), facts

@@ -215,7 +215,10 @@ def test_a_mask_equals_the_one_that_the_engine_reads_from_saved_files(scene, tmp
     [read] = lv.read_regions(
         save(region.node, tmp_path / name), lv.read_scan(save(volume, tmp_path / "v.nrrd"))
     )
-    assert np.array_equal(mask, read.mask) and off_scan == pytest.approx(read.fraction_off_scan, rel=0.05)
+    assert np.array_equal(mask, read.mask) and (off_scan > 0) == (read.fraction_off_scan > 0)
+    assert off_scan == pytest.approx(
+        read.fraction_off_scan, rel=0.05, abs=0.003
+    )  # each samples a box its own way
 
 
 def test_markups_without_an_inside_are_refused(scene):

@@ -104,9 +104,9 @@ def test_a_run_out_of_time_cuts_its_work_and_still_gives_a_model(run, tmp_path):
     assert card.calibration.presence_band.high == 1
 
 
-def test_checking_is_cut_to_the_time_left(run):
+def test_checking_is_cut_to_the_time_left_but_never_to_one_patient(run):
     cases = read_dataset(run / "data").training
-    assert len(list(read_within(cases, ["axial"], time.monotonic(), 1, ""))) == 1
+    assert len(list(read_within(cases, ["axial"], time.monotonic(), 1, ""))) == 4
     assert len(list(read_within(cases, ["axial"], float("inf"), 1, ""))) == 5
 
 
