@@ -113,7 +113,9 @@ def test_a_side_is_unsure_where_no_image_stated_its_orientation(instruments_mode
 
 
 def test_foreign_volumes_are_declined_without_encoding_every_slice(instruments_model):
-    engine, calls = confident(instruments_model, pictures=Pictures(from_volumes=True)), []
+    own_limit = open_model(instruments_model).card.max_distance  # noise lies about twice as far
+    engine = confident(instruments_model, pictures=Pictures(from_volumes=True), max_distance=own_limit)
+    calls = []
     noise = np.random.default_rng(0).integers(256, size=(8, 64, 64, 3), dtype=np.uint8)
     answer = engine.ask(lv.Scan.from_array(noise, np.eye(4)), None, FORCEPS, lambda *done: calls.append(done))
     assert "unlike" in answer.reason and len(calls) == 5
