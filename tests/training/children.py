@@ -55,6 +55,7 @@ def _as_rank(rank, count, port, log, function, *arguments):
         LOCAL_WORLD_SIZE="1",
     )
     torch.set_num_threads(1)
+    torch.manual_seed(rank)
     with Path(log).open("w") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)

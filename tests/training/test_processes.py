@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from locvqa_core.errors import InputError
+from locvqa_core.files import digest
 from locvqa_core.models.folder import read_card
 from locvqa_core.training import fit
 from locvqa_core.training.batches import batches, whole_batch_size
@@ -36,7 +37,8 @@ def note_step(folder, dying_at, speck, tiles):
     rank = os.environ["RANK"]
     path = folder / f"steps-{rank}.jsonl"
     with path.open("a") as file:
-        print(json.dumps([speck.weight.flatten().tolist(), float(tiles.sum())]), file=file)
+        names = [digest(tile.tolist()) for tile in tiles]
+        print(json.dumps([speck.weight.flatten().tolist(), names]), file=file)
     if (rank, len(path.read_text().splitlines())) == dying_at:
         os.kill(os.getpid(), signal.SIGTERM)
 
@@ -46,6 +48,7 @@ def fit_together(folder, clock_rate, dying_at=None, workplace=None):
     readings = iter(range(10**6))
     time.monotonic = lambda: clock_rate * next(readings)
     fit.CHECKPOINT_SECONDS = -math.inf
+    fit.mix = lambda batch: batch  # so that a tile can be recognised
     os.chdir(workplace or folder)
     with joined("cpu") as processes:
         if not processes.is_first:
@@ -64,7 +67,9 @@ def test_processes_with_different_clocks_keep_one_set_of_weights_and_stop_togeth
     assert [status for status, _ in results] == [0, 0], results
     (weights, tiles), (other_weights, other_tiles) = (steps_of(tmp_path, rank) for rank in (0, 1))
     assert 5 < len(weights) < 100 and weights[0] != weights[-1]
-    assert weights == other_weights and not set(tiles) & set(other_tiles)
+    assert weights == other_weights
+    for own, other in zip(tiles, other_tiles, strict=True):
+        assert len({*own, *other}) == len(own) + len(other) == 8
 
 
 @pytest.mark.parametrize("dying", ["0", "1"])
