@@ -175,6 +175,37 @@ def test_a_long_palette_of_eight_bit_colours_does_not_wrap(tmp_path):
     assert read_scan(save(dataset, tmp_path / "a")).array[0, 0, :, 0].tolist() == [1, 129, 255]
 
 
+def with_segmented_palette(words, depth=16):
+    dataset = image(np.array([[0, 2, 5]], np.uint8), photometric="PALETTE COLOR")
+    table = np.array(words, f"<u{depth // 8}").tobytes()
+    for colour in ("Red", "Green", "Blue"):
+        dataset.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [6, 0, depth])
+        dataset.add_new(f"Segmented{colour}PaletteColorLookupTableData", "OW", table)
+    return dataset
+
+
+@pytest.mark.parametrize(
+    ("words", "depth"),
+    [([0, 1, 2560, 1, 2, 7680, 2, 2, 0, 0], 16), ([0, 1, 10, 1, 2, 30, 2, 2, 0, 0, 0, 0], 8)],
+)
+def test_a_palette_of_listed_graded_and_copied_colours_is_read(tmp_path, words, depth):
+    scan = read_scan(save(with_segmented_palette(words, depth), tmp_path / "a"))
+    assert scan.array[0, 0, :, 0].tolist() == [10, 30, 30]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([0, 1, 9] + [1, 65535, 9] * 3, "more than 131,072 colours"),
+        ([0, 1, 9, 1, 65535, 9] + [2, 1, 3, 0] * 2, "more than 131,072 colours"),
+        ([0, 1, 9, 2, 2, 0, 0], "copies a copy"),
+    ],
+)
+def test_a_palette_that_expands_without_end_is_refused(tmp_path, words, cause):
+    with pytest.raises(InputError, match=cause):
+        np.asarray(read_scan(save(with_segmented_palette(words), tmp_path / "a")).array)
+
+
 def test_unsigned_values_with_a_large_negative_intercept_do_not_wrap(tmp_path):
     dataset = ct_slice((0, 0, 0), pixels=np.array([[1, 64000]], np.uint16), RescaleIntercept=-32000)
     assert read_scan(save(dataset, tmp_path / "a")).array.tolist() == [[[-31999, 32000]]]
