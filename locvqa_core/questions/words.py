@@ -12,6 +12,7 @@ PAUSE = ","  # stands for every mark that ends a phrase or a sentence
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"\s+", " "),
         (r"[\u2018\u2019`]", "'"),
         (r"[\u2010\u2011]", "-"),
         (r"[\"\u201c\u201d]|(?<!\w)'|'(?!\w)", " "),

@@ -154,11 +154,11 @@ def test_no_word_is_ever_dropped(parser, text, extra, data):
     assert meaning(parser, " ".join(words)) is None
 
 
-@settings(max_examples=200)
-@given(st.sampled_from(list(PHRASINGS)), st.sampled_from([str.upper, str.lower, str.title, str.swapcase]))
-def test_letter_case_and_spacing_change_nothing(parser, text, recase):
-    retyped = "  " + recase(text).replace(" ", "\u00a0 ").replace("'", "\u2019") + "\r\n"
-    assert parser.parse(retyped) == parser.parse(text)
+@pytest.mark.parametrize("recase", [str.upper, str.lower, str.title, str.swapcase])
+def test_letter_case_and_spacing_change_nothing(parser, recase):
+    for text in PHRASINGS:
+        retyped = "  " + recase(text).replace(" ", "\u00a0 ").replace("'", "\u2019") + "\r\n"
+        assert parser.parse(retyped) == parser.parse(text)
 
 
 @settings(max_examples=300)
