@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from locvqa_core.cli.options import Device, DeviceOption, ModelOption, OverwriteOption, QuestionsOption
+from locvqa_core.cli.options import DeviceOption, ModelOption, OverwriteOption, QuestionsOption
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest
 
@@ -41,7 +41,7 @@ def ask(
     ] = None,
     series: Annotated[str | None, typer.Option(help="One of those that `locvqa inspect` lists.")] = None,
     model: ModelOption = None,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, one object an answer.")] = False,
     overlay: Annotated[
         Path | None, typer.Option(metavar="PNG", help="Save a picture of each answer.")
@@ -63,7 +63,7 @@ def ask(
     from locvqa_core.reports.segments import fill_in_region
     from locvqa_core.reports.wording import answer_fields
 
-    engine = lv.load(model, device.value)
+    engine = lv.load(model, device)
     scan = lv.read_scan(scan_path, series)
     regions = _regions(scan, region_path, segment, box, sphere)
     asked = [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from locvqa_core.cli.options import Device, DeviceOption, ModelOption, OverwriteOption, QuestionsOption
+from locvqa_core.cli.options import DeviceOption, ModelOption, OverwriteOption, QuestionsOption
 from locvqa_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def batch(
     ] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use your Dask cluster.")] = None,
     model: ModelOption = None,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Ask about every series under a folder and its regions, and write answers.csv.
@@ -75,12 +75,12 @@ def batch(
     folder = folder.resolve()
     if out is not None:
         check_output(out, folder, [path for path in (questions_file, manifest) if path], overwrite)
-    engine = lv.load(model, device.value)
+    engine = lv.load(model, device)
     if device.startswith("cuda") and scheduler is None:
         _ = engine.device  # without a GPU, one message rather than an error in every row
     if model is not None and Path(model).is_dir():
         model = str(Path(model).resolve())  # a cluster's workers have their own working folder
-    settings = Settings(model, device.value, engine.fingerprint, tuple(segment or ()), html, dicom)
+    settings = Settings(model, device, engine.fingerprint, tuple(segment or ()), html, dicom)
     filters = Filters(tuple(modality or ()), tuple(description or ()), tuple(series or ()), min_slices)
     plan = _plan(folder, questions or [], questions_file, manifest, filters)
     if dry_run or out is None:

@@ -8,7 +8,7 @@ import typer
 
 from locvqa_core.cli.extras import training_extra
 from locvqa_core.cli.make_questions import MostQuestions, Regions
-from locvqa_core.cli.options import Device, DeviceOption
+from locvqa_core.cli.options import DeviceOption
 from locvqa_core.errors import InputError
 from locvqa_core.files import private_cache
 
@@ -33,7 +33,7 @@ def compare(
     default_minutes: Annotated[
         float | None, typer.Option(min=0.1, help="For training each default model.")
     ] = None,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
     cache: Annotated[Path | None, typer.Option(help="Where features and checkpoints go.")] = None,
 ) -> None:
     """Train localized attention, its baselines and the default model alike. Run it again to resume."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from locvqa_core.cli.options import Device, DeviceOption, OverwriteOption
+from locvqa_core.cli.options import DeviceOption, OverwriteOption
 from locvqa_core.errors import InputError
 
 # Opposite corners as (x, y, z) in the file's own axes: this slice is stored back to front.
@@ -29,7 +29,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the overlay.")] = Path(
         "locvqa-demo"
     ),
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Ask a few questions about a public abdominal CT slice, and save an overlay."""
@@ -44,7 +44,7 @@ def demo(
         raise InputError(f"{out} is a file. Give --out a folder.")
     check_overlay_path(overlay, _RUN, overwrite)
     path = _demo_slice()
-    scan, engine = lv.read_scan(path), lv.load(device=device.value)
+    scan, engine = lv.read_scan(path), lv.load(device=device)
     typer.echo(f"Scan: {path}\n")
     panels = []
     for name, question in _QUESTIONS:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from locvqa_core.cli.options import DATA_HELP, Device, DeviceOption
+from locvqa_core.cli.options import DATA_HELP, DeviceOption
 from locvqa_core.errors import InputError
 from locvqa_core.files import digest, write_whole
 
@@ -44,7 +44,7 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="The HTML report; by default named after the run.")] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace an existing report.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
 ) -> None:
     """Measure a model on held-out data. On segmentations, also two controls, and write an HTML report."""
     from locvqa_core.datasets.question_sets import is_question_set
@@ -54,14 +54,14 @@ def evaluate(
     if opened.card.kind == "glimpse" and not is_question_set(data):
         if out:
             _check_report_path(out, overwrite)
-        _on_segmentations(opened, data, split, simulate, seed, out, as_json, device.value)
+        _on_segmentations(opened, data, split, simulate, seed, out, as_json, device)
         return
     if simulate or out or seed:
         raise InputError(
             "--simulate, --seed and --out are for the default kind of model on segmentations. Leave them out."
         )
     evaluator = resolve_name(EVALUATORS[opened.card.kind])
-    figures, tables = evaluator(opened, data, on_validation=split is Split.VALIDATION, device=device.value)
+    figures, tables = evaluator(opened, data, on_validation=split is Split.VALIDATION, device=device)
     _print(figures, tables, as_json)
 
 

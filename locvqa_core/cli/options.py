@@ -2,7 +2,6 @@
 
 import os
 import re
-from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -11,19 +10,10 @@ from typer.core import TyperCommand
 from locvqa_core.models.device import DEVICE_NAMES
 
 
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
-
-    @classmethod
-    def _missing_(cls, value: object) -> "Device | None":
-        """One GPU of several, as "cuda:1"."""
-        if not re.fullmatch(DEVICE_NAMES, str(value)):
-            return None
-        numbered = str.__new__(cls, value)
-        numbered._name_ = numbered._value_ = str(value)
-        return numbered
+def _device_name(text: str) -> str:
+    if not re.fullmatch(DEVICE_NAMES, text):
+        raise typer.BadParameter(f"'{text}' is not a device. Give auto, cpu, cuda or, for one GPU, cuda:1.")
+    return text
 
 
 DATA_HELP = "A folder of labelled images or of questions; docs/training.md shows the layouts."
@@ -36,7 +26,7 @@ ModelOption = Annotated[
     typer.Option(help="A bundled model's name or a model folder. Default: one that suits the scan."),
 ]
 DeviceOption = Annotated[
-    Device, typer.Option(parser=Device, metavar="auto|cpu|cuda[:N]", help="Where the model runs.")
+    str, typer.Option(parser=_device_name, metavar="auto|cpu|cuda[:N]", help="Where the model runs.")
 ]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the output of a different run.")]
 

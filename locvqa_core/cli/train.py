@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from locvqa_core.cli.extras import training_extra
-from locvqa_core.cli.options import DATA_HELP, Device, DeviceOption
+from locvqa_core.cli.options import DATA_HELP, DeviceOption
 from locvqa_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def train(
     start_from: Annotated[
         str | None, typer.Option("--from", help="A model to extend: a bundled one's name, or a folder.")
     ] = None,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
     cache: Annotated[Path | None, typer.Option(help="Where features and checkpoints go.")] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace a model from a different run.")] = False,
 ) -> None:
@@ -39,7 +39,7 @@ def train(
     with training_extra():
         from locvqa_core.training.processes import joined
 
-        with joined(str(device)) as processes:
+        with joined(device) as processes:
             if not processes.is_first:
                 return processes.follow()
             from locvqa_core.training import run

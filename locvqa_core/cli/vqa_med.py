@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from locvqa_core.cli.options import Device, DeviceOption
+from locvqa_core.cli.options import DeviceOption
 from locvqa_core.errors import InputError
 from locvqa_core.files import write_whole
 
@@ -16,7 +16,7 @@ def vqa_med_run(
     data: Annotated[Path, typer.Argument(help="The folder of VQA-Med 2019 or 2020.")],
     out: Annotated[Path, typer.Option(help="The run file to write.")],
     overwrite: Annotated[bool, typer.Option(help="Replace an existing file.")] = False,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = "auto",
 ) -> None:
     """Write the VQA-Med challenge's run file: the best guess for every test question, however unsure."""
     from locvqa_core.datasets.open_questions.collection import read_items
@@ -37,7 +37,7 @@ def vqa_med_run(
         raise InputError(
             f"{data} must hold the test questions of one year of VQA-Med. Name that year's folder."
         )
-    answers = {outcome.item: outcome.text for outcome in best_answers(opened, items, device.value)}
+    answers = {outcome.item: outcome.text for outcome in best_answers(opened, items, device)}
     write_whole(out, "".join(run_line(item.picture.stem, answers[item]) for item in items).encode())
     print(f"{len(items):,} answers are in {out}")
 

@@ -47,7 +47,7 @@ class Encoder(nn.Module):
     def forward(self, tiles: Tensor) -> Tensor:
         """[n, 1 or 3, tile, tile] from 0 to 1 -> the blocks' features side by side, [n, channels, h, w]."""
         if tiles.shape[-1] != self.pixels:
-            tiles = nn.functional.avg_pool2d(tiles, tiles.shape[-1] // self.pixels)
+            tiles = nn.functional.avg_pool2d(tiles, int(tiles.shape[-1]) // self.pixels)
         maps = self.vit.forward_intermediates(
             (tiles - self.mean) / self.std, self.blocks, norm=True, stop_early=True, intermediates_only=True
         )

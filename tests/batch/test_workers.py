@@ -56,12 +56,14 @@ def test_a_killed_run_resumes_with_no_row_lost_or_doubled_and_leaves_no_worker(c
     with subprocess.Popen(
         [sys.executable, "-c", "from locvqa_core.cli.main import main; main()", *args]
     ) as run:
-        wait_until(lambda: finished_job_count(tmp_path) >= 2)
-        main = psutil.Process(run.pid)
-        main.suspend()
-        workers = main.children()
-        sockets = [connection for each in [main, *workers] for connection in each.net_connections()]
-        run.kill()
+        try:
+            wait_until(lambda: finished_job_count(tmp_path) >= 2)
+            main = psutil.Process(run.pid)
+            main.suspend()
+            workers = main.children()
+            sockets = [connection for each in [main, *workers] for connection in each.net_connections()]
+        finally:  # or Popen would wait forever for the suspended process
+            run.kill()
     assert len(workers) >= 2 and sockets == []
     wait_until(lambda: all(map(has_ended, workers)))
     assert not (tmp_path / "answers.csv").exists()

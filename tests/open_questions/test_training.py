@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from locvqa_core.cli.options import Device
 from locvqa_core.cli.vqa_med import vqa_med_run, vqa_med_score
 from locvqa_core.datasets.image_features import ImageFeatures, read_features
 from locvqa_core.errors import InputError
@@ -46,7 +45,7 @@ def test_evaluating_repeats_the_cards_figures_and_counts_statuses(open_run, cach
 def test_the_run_file_is_scored_as_the_challenge_would(open_run, cache, tmp_path, capsys):
     lines = [f"synpic{n}|modality|{MODALITY}|{answer}" for n, answer in enumerate(["ct", "mri", "us#pet"])]
     reference = write_lines(tmp_path, "VQAMed2019_Test_Questions_w_Ref_Answers.txt", "Test_Images", lines)
-    vqa_med_run(str(open_run / "model"), tmp_path, tmp_path / "run.txt", device=Device.CPU)
+    vqa_med_run(str(open_run / "model"), tmp_path, tmp_path / "run.txt", device="cpu")
     assert (tmp_path / "run.txt").read_bytes() == b"synpic0|ct\nsynpic1|mri\nsynpic2|ct\n"
     vqa_med_score(tmp_path / "run.txt", reference)
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["accuracy"] == 0.6667
