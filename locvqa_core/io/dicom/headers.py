@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pydicom import Dataset, uid
+from pydicom.datadict import dictionary_has_tag
 
 from locvqa_core.io.dicom.files import ends_within_an_element, has_whole_pixel_data, is_dicom, read_dataset
 from locvqa_core.io.dicom.frames import Frame, frames_of
@@ -30,8 +31,7 @@ def read_header(path: Path) -> list[Frame] | RegionFile | Document | DamagedFile
             with path.open("rb") as stream:
                 header = read_dataset(stream, stop_before_pixels=True)
                 has_pixels = has_whole_pixel_data(stream, header)
-            # A UID may itself be cut short, unless a later element is there.
-            if has_pixels is not None or max(header.keys(), default=0) > _SERIES_UID_TAG:
+            if has_pixels is not None or _goes_on_after_series_uid(header):
                 series_uid, instance_uid = text(header, "SeriesInstanceUID"), text(header, "SOPInstanceUID")
             stated = text(header, "SOPClassUID") if series_uid or has_pixels else ""
             sop_class = uid.UID(stated or text(header.file_meta, "MediaStorageSOPClassUID"))
@@ -45,6 +45,11 @@ def read_header(path: Path) -> list[Frame] | RegionFile | Document | DamagedFile
             return Document(path, sop_class.name.removesuffix(" Storage"), series_uid)
     except FileError as error:
         return DamagedFile(path, error.cause, series_uid, instance_uid, may_be_slice)
+
+
+def _goes_on_after_series_uid(header: Dataset) -> bool:
+    """Or the UID may be cut short, or of a wrong length, after which the bytes read as unknown tags."""
+    return any(tag > _SERIES_UID_TAG and dictionary_has_tag(tag) for tag in header.keys())  # noqa: SIM118
 
 
 def _stops_early(header: Dataset, sop_class: uid.UID) -> bool:
