@@ -1,6 +1,7 @@
 """Turning whatever a format library raises or prints into one message."""
 
 import errno
+import logging
 import os
 import tempfile
 import threading
@@ -29,9 +30,17 @@ class FileError(InputError):
         return f"{self.path}: {self.cause}"
 
 
+def _is_quiet() -> bool:
+    return getattr(_thread, "is_quiet", False)
+
+
+# pydicom logs each of its warnings too.
+logging.getLogger("pydicom").addFilter(lambda _: not _is_quiet())
+
+
 class _OfQuietThread(type):
     def __subclasscheck__(cls, subclass: type) -> bool:
-        return getattr(_thread, "is_quiet", False)
+        return _is_quiet()
 
 
 class _QuietThreadWarning(Warning, metaclass=_OfQuietThread):
@@ -43,7 +52,7 @@ def quiet() -> Iterator[None]:
     """Silence this thread's warnings, which may quote patient data. catch_warnings is not thread-safe."""
     if not warnings.filters or warnings.filters[0][2] is not _QuietThreadWarning:
         warnings.simplefilter("ignore", _QuietThreadWarning)
-    was_quiet, _thread.is_quiet = getattr(_thread, "is_quiet", False), True
+    was_quiet, _thread.is_quiet = _is_quiet(), True
     try:
         yield
     finally:

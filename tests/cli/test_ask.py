@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import locvqa_core
 from tests.batch.studies import MEAN, VOLUME, locvqa, write_nifti, write_series, write_study
 
 
@@ -107,3 +108,10 @@ def test_bad_input_gives_one_message_and_no_output(tmp_path, args, cause):
     outcome = locvqa("ask", *args, "-q", MEAN)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)
     assert cause in outcome.err
+
+
+def test_a_numbered_gpu_reaches_the_engine_and_another_word_is_refused(monkeypatch):
+    devices, load = [], locvqa_core.load
+    monkeypatch.setattr(locvqa_core, "load", lambda _, device: devices.append(device) or load(device="cpu"))
+    assert locvqa("ask", "ct", "-q", MEAN, "--device", "cuda:1").status == 0 and devices == ["cuda:1"]
+    assert "'gpu' is not a device" in locvqa("ask", "ct", "-q", MEAN, "--device", "gpu").err

@@ -3,7 +3,7 @@ import pickle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 
 from locvqa_core import InputError, read_scan
 from locvqa_core.io.dicom.listing import list_dicom
@@ -46,6 +46,22 @@ def test_a_last_slice_cut_anywhere_is_never_dropped(tmp_path, syntax):
             read_scan(tmp_path)
 
 
+@pytest.mark.parametrize("length", [1, 2, 32, 255])
+def test_a_last_slice_whose_series_uid_has_a_wrong_length_is_never_dropped(tmp_path, length):
+    last, tag = save_all(ct_series([0, 2]), tmp_path) / "IM1", b"\x20\0\x0e\0UI"
+    last.write_bytes(last.read_bytes().replace(tag + b"\x08", tag + bytes([length])))
+    with pytest.raises(InputError, match="IM1: A slice of the series cannot be read"):
+        read_scan(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_values_that_pydicom_dislikes_stay_out_of_the_callers_log(tmp_path, caplog):
+    path = save(ct_slice((0, 0, 0), SeriesInstanceUID="Secret^Name"), tmp_path / "IM0")
+    caplog.clear()
+    assert read_scan(path).array.shape[0] == 1 and "Secret" not in caplog.text
+    assert dcmread(path).SeriesInstanceUID in caplog.text  # the caller's own use of pydicom still logs
+
+
 def test_a_truncated_slice_spoils_its_own_series_only(tmp_path):
     save_all(ct_series() + ct_series(SeriesInstanceUID="1.7"), tmp_path)
     truncate(tmp_path / "IM0", -10)
@@ -61,7 +77,7 @@ def test_a_truncated_copy_of_an_intact_slice_is_harmless(tmp_path):
 @settings(max_examples=150)
 @given(st.integers(132, 800), st.binary(min_size=1, max_size=4))
 def test_a_garbled_header_gives_a_scan_or_an_input_error(tmp_path_factory, at, noise):
-    slices = [ct_slice((0, 0, z), SOPInstanceUID=f"1.9.{z}{z}{z}") for z in (1, 2)]
+    slices = [ct_slice((0, 0, z), SOPInstanceUID=f"1.9.{abs(z):.0f}") for z in (-111.25, 222.75)]
     folder = save_all(slices, tmp_path_factory.mktemp("ct"))
     content = (folder / "IM1").read_bytes()
     (folder / "IM1").write_bytes(content[:at] + noise + content[at + len(noise) :])
