@@ -57,6 +57,7 @@ def test_a_last_slice_whose_series_uid_has_a_wrong_length_is_never_dropped(tmp_p
 @pytest.mark.filterwarnings("ignore")
 def test_values_that_pydicom_dislikes_stay_out_of_the_callers_log(tmp_path, caplog):
     path = save(ct_slice((0, 0, 0), SeriesInstanceUID="Secret^Name"), tmp_path / "IM0")
+    caplog.set_level("WARNING", "pydicom")  # a batch run raises it
     caplog.clear()
     assert read_scan(path).array.shape[0] == 1 and "Secret" not in caplog.text
     assert dcmread(path).SeriesInstanceUID in caplog.text  # the caller's own use of pydicom still logs
