@@ -11,17 +11,19 @@ import numpy as np
 import torch
 
 from locvqa_core.datasets.labelled import LabelledScan
-from locvqa_core.datasets.shards import write_shard
+from locvqa_core.datasets.shards import as_taught, write_shard
 from locvqa_core.files import digest
 from locvqa_core.models.backbone import Encoder, shared_encoder
 from locvqa_core.models.card import Backbone
 from locvqa_core.transforms.augmentation import Augmentation, training_transforms
 from locvqa_core.transforms.axial import AxialView, Plane
+from locvqa_core.transforms.bending import Bender
 from locvqa_core.transforms.ct_augmentation import Sample
 from locvqa_core.transforms.preprocessing import Canvas, Preprocessing, as_channels
 
 RECIPE = 4  # raise it when sampling, preprocessing or augmentation code changes what a shard holds
 LABELLED_WEIGHT = 1.5
+BENT_SHARE = 0.75
 
 
 class Example(Protocol):
@@ -29,6 +31,13 @@ class Example(Protocol):
     def content(self) -> str: ...
 
     def read(self, planes: Sequence[Plane]) -> LabelledScan: ...
+
+
+class Teaching(Protocol):
+    @property
+    def content(self) -> list[str]: ...
+
+    def logits(self, tiles: torch.Tensor) -> torch.Tensor: ...
 
 
 @dataclass
@@ -42,9 +51,11 @@ class FeatureCache:
     shard_tiles: int
     device: str
     dtype: torch.dtype
+    teachers: Teaching | None = None
 
     def path(self, example: Example, draw: int) -> Path:
         settings = [repr(each) for each in (self.backbone, self.preprocessing, self.augmentation)]
+        settings += self.teachers.content if self.teachers else []
         return (
             self.folder / f"{digest(example.content, draw, RECIPE, self.shard_tiles, settings)}.safetensors"
         )
@@ -66,6 +77,8 @@ class FeatureCache:
             device = torch.device(self.device)
             with torch.inference_mode(), torch.autocast(device.type, self.dtype, self.dtype != torch.float32):
                 tensors["features"] = self.encoder(tiles.to(device)).permute(0, 2, 3, 1).half()
+        if self.teachers:
+            tensors["taught"] = as_taught(self.teachers.logits(tiles))
         write_shard(path, tensors)
 
     @cached_property
@@ -78,13 +91,24 @@ class FeatureCache:
         canvas = Canvas.of(view, self.preprocessing)
         transform = training_transforms(self.preprocessing, self.augmentation, warp=bool(self.backbone))
         transform.set_random_state(seed)
+        bender, random = self._bender(canvas, labelled), np.random.default_rng([seed, 1])
         for z, repeats in groupby(slices):
             around = canvas.around(z)
             sample = {
                 "image": as_channels([canvas.image(view.slice(at)) for at in around]),
                 "label": as_channels([canvas.labels(labelled.labels[at]) for at in around]),
             }
-            yield from (transform(sample) for _ in repeats)
+            for _ in repeats:
+                yield transform(
+                    bender.sample(z, random) if bender and random.random() < BENT_SHARE else sample
+                )
+
+    def _bender(self, canvas: Canvas, labelled: LabelledScan) -> Bender | None:
+        """On a slice that they learned by heart, teachers would only repeat its labels."""
+        is_evenly_known = (labelled.known == labelled.known[0]).all()  # a sheet crosses several slices
+        if self.teachers and canvas.view.slice_mm and len(set(canvas.around(0))) > 1 and is_evenly_known:
+            return Bender(canvas, labelled.labels, canvas.view.slice_mm)
+        return None
 
 
 def _draw_slices(labelled: LabelledScan, count: int, random: np.random.Generator) -> list[int]:

@@ -8,6 +8,18 @@ from torch import Tensor
 
 from locvqa_core.files import write_whole
 
+LEAST_LOGIT = -21.0
+STEPS_PER_LOGIT = 6
+
+
+def as_taught(logits: Tensor) -> Tensor:
+    """Teachers' logits in a byte each. 0, with which a warp fills the rim, means "surely not"."""
+    return ((logits - LEAST_LOGIT) * STEPS_PER_LOGIT).round().clamp(0, 255).byte()
+
+
+def as_logits(taught: Tensor) -> Tensor:
+    return taught / STEPS_PER_LOGIT + LEAST_LOGIT
+
 
 def write_shard(shard: Path, tensors: dict[str, Tensor]) -> None:
     # Another run may have made the same meanwhile, and Windows cannot replace a file that is being read.

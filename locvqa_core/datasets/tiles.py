@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from locvqa_core.datasets.shards import read_tile
+from locvqa_core.datasets.shards import as_logits, read_tile
 from locvqa_core.models.decoder import STRIDE
 from locvqa_core.transforms.redrawing import reshade, vary_neighbours, warp
 
@@ -38,7 +38,10 @@ class LabelledTiles(torch.utils.data.Dataset):
 
 
 class RedrawnTiles(LabelledTiles):
-    """For the U-Net: whole tiles without "features", warped and shaded anew each time."""
+    """For the U-Net: whole tiles without "features", warped and shaded anew each time.
+
+    "taught" [concepts, row, column] holds the teachers' logits, if there are teachers.
+    """
 
     def __init__(self, shards: Sequence[Path], shard_tiles: int, has_context: bool) -> None:
         super().__init__(shards, shard_tiles, detail=1)
@@ -47,9 +50,11 @@ class RedrawnTiles(LabelledTiles):
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         shard, row = divmod(index, self.shard_tiles)
         tile = read_tile(self.shards[shard], row)
-        image, labels = warp(tile["tiles"] / 255, tile["labels"])
+        maps = [tile["taught"].float()] if "taught" in tile else []
+        image, labels, *maps = warp(tile["tiles"] / 255, tile["labels"], *maps)
         image = reshade(vary_neighbours(image) if self.has_context else image)
-        return {"tiles": 255 * image, **_targets(tile, labels)}
+        taught = {"taught": as_logits(maps[0])} if maps else {}
+        return {"tiles": 255 * image, **_targets(tile, labels), **taught}
 
 
 def _targets(tile: dict[str, Tensor], labels: Tensor) -> dict[str, Tensor]:

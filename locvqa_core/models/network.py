@@ -84,7 +84,7 @@ class _Head(nn.Module):
         else:
             assert frozen
             logits, descriptors = self.decoder(frozen[0], tiles), frozen[1]
-        logits = logits if self.overlapping else _compete(logits)
+        logits = logits if self.overlapping else compete(logits)
         if not _fits(self.domain, int(descriptors.shape[1])):
             raise InputError(self.unfit)
         with torch.autocast(tiles.device.type, enabled=False):  # whitening would magnify the rounding
@@ -98,7 +98,7 @@ def _fits(domain: DomainCheck, size: int) -> bool:
     return shapes == [[size], [size, size]] and mean.dtype == whitening.dtype == torch.float32
 
 
-def _compete(logits: Tensor) -> Tensor:
+def compete(logits: Tensor) -> Tensor:
     """A pixel holds one structure, so evidence counts for less where another concept claims the pixel.
 
     No topk, and softplus on only two maps: in ONNX Runtime they would take a fifth of the U-Net's time.

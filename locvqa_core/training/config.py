@@ -16,6 +16,9 @@ class Config(BaseConfig):
     preprocessing: Preprocessing = Preprocessing()
     backbone: Backbone | None = Field(default=Backbone(), description="None trains a whole U-Net")
     start_from: str | None = Field(default=None, description="A bundled model's name, or a model folder")
+    teachers: tuple[str, ...] = Field(
+        default=(), max_length=16, description="Models that a U-Net learns from"
+    )
     mirror: bool | None = None
     normal_anatomy: bool | None = None
     validation_share: float = Field(default=0.2, gt=0, lt=1)
@@ -28,4 +31,6 @@ class Config(BaseConfig):
     @model_validator(mode="after")
     def _network_takes_its_tiles(self) -> "Config":
         check_context(self.preprocessing, self.backbone)
+        if self.teachers and (self.backbone or self.start_from):
+            raise ValueError("teachers need backbone: null, and cannot be combined with start_from")
         return self

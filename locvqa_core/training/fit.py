@@ -17,7 +17,7 @@ from locvqa_core.training.checkpoint import Checkpoint
 from locvqa_core.training.config import Config
 from locvqa_core.training.cycle import Cycle, decay_groups
 from locvqa_core.training.divergence import require_finite
-from locvqa_core.training.losses import answer_loss, glimpse_loss
+from locvqa_core.training.losses import answer_loss, glimpse_loss, pupil_loss
 from locvqa_core.training.mixing import crop, drop_channels, mix
 from locvqa_core.training.processes import Processes
 from locvqa_core.training.trainer import quiet_trainer
@@ -66,7 +66,9 @@ class Fitting(lightning.LightningModule):
         self.cycle.set_rate(self.trainer.optimizers[0], self.batch_size)
         if "features" not in batch:
             batch = crop(mix(batch))
-            return glimpse_loss(self.decoder(batch["tiles"] / 255), batch)
+            logits = self.decoder(batch["tiles"] / 255)
+            loss = glimpse_loss(logits, batch)
+            return loss + pupil_loss(logits, batch["taught"]) if "taught" in batch else loss
         # Pasting would cover what made a region's answer "yes".
         batch, loss_of = (mix(batch), glimpse_loss) if "cover" in batch else (batch, answer_loss)
         return loss_of(self.decoder(drop_channels(batch["features"]), batch["tiles"] / 255), batch)

@@ -27,6 +27,7 @@ from locvqa_core.training.inspection import Inspection, inspect
 from locvqa_core.training.learning import Learner, check_names, kept_plan
 from locvqa_core.training.planning import make_plan
 from locvqa_core.training.private_report import PAGE, report_folder, write_page
+from locvqa_core.training.teachers import check_teacher, open_teacher
 from locvqa_core.training.workspace import Workspace
 
 OVERLAP_SHARE = 0.1  # of a scan's smallest structure; less is taken for untidy borders
@@ -35,12 +36,14 @@ OVERLAP_SHARE = 0.1  # of a scan's smallest structure; less is taken for untidy 
 class LabelsJob:
     def __init__(self, data: Path, config: Config) -> None:
         self.base, self.config = open_base(config)
+        self.teachers = [open_teacher(each) for each in config.teachers]
         self.dataset = dataset = read_dataset(data)
         inherited = self.base.card.concepts if self.base else ()
         check_names(tuple(dict.fromkeys(inherited + dataset.concepts)))
         cases = [[(case.content, case.patient) for case in each] for each in (dataset.training, dataset.test)]
         about = dataset.name, dataset.description, dataset.modality, dataset.credit, dataset.licence
-        self.content = cases, about, self.base and self.base.card.weights_sha256
+        taught = (each.card.weights_sha256 for each in self.teachers)
+        self.content = cases, about, self.base and self.base.card.weights_sha256, *taught
 
     def train(self, workspace: Workspace) -> Model:
         config, budget = self.config, workspace.budget
@@ -52,7 +55,10 @@ class LabelsJob:
         plan = make_plan(found.facts_of(dataset.training), dataset.concepts, dataset.modality, config)
         if self.base:
             check_same_kind(self.base.card, plan, found.facts_of(dataset.training))
-        learner = Learner(dataset.concepts, kept_plan(plan, workspace), config, workspace, self.base)
+        plan = kept_plan(plan, workspace)
+        for teacher in self.teachers:
+            check_teacher(teacher.card, dataset.concepts, plan.preprocessing, _split_facts(dataset, config))
+        learner = Learner(dataset.concepts, plan, config, workspace, self.base, self.teachers)
         checked = found.facts_of(dataset.validation + (dataset.test or dataset.validation))
         slice_seconds = learner.slice_seconds(_questions_per_slice(checked))
         weights, facts = learner.learn(
@@ -83,6 +89,15 @@ def _questions_per_slice(scans: Sequence[ScanFacts]) -> float:
     return questions / sum(scan.shape[0] for scan in scans)
 
 
+def _split_facts(dataset: Dataset, config: Config) -> dict[str, object]:
+    return {
+        "seed": config.seed,
+        "patients": len({case.patient for case in dataset.training}),
+        "validation_patients": len({case.patient for case in dataset.validation}),
+        "validation_share": config.validation_share,
+    }
+
+
 def _card(learner: Learner, found: Inspection, facts: dict[str, object]) -> Card:
     dataset, config = found.dataset, learner.config
     training = found.facts_of(dataset.training)
@@ -90,12 +105,7 @@ def _card(learner: Learner, found: Inspection, facts: dict[str, object]) -> Card
         dataset.name,
         dataset.description,
         Source(credit=dataset.credit or "not stated", licence=dataset.licence or "not stated"),
-        {
-            **facts,
-            "patients": len({case.patient for case in dataset.training}),
-            "validation_patients": len({case.patient for case in dataset.validation}),
-            "validation_share": config.validation_share,
-        },
+        facts | _split_facts(dataset, config),
     )
     seen = training + found.facts_of(dataset.validation)
     never_absent = [name for at, name in enumerate(dataset.concepts) if not any(s.lacks(at) for s in seen)]

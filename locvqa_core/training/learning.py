@@ -25,6 +25,7 @@ from locvqa_core.training.config import Config
 from locvqa_core.training.continuing import start_from
 from locvqa_core.training.fit import checkpoint_of, fit
 from locvqa_core.training.planning import Plan, kind_of_image
+from locvqa_core.training.teachers import Teachers
 from locvqa_core.training.workspace import Workspace
 
 QUESTION_COST = 0.025  # of encoding a tile
@@ -61,12 +62,15 @@ class Learner:
     config: Config
     workspace: Workspace
     base: Model[Card] | None = None
+    teachers: Sequence[Model[Card]] = ()
 
     @cached_property
     def cache(self) -> FeatureCache:
         plan, workspace = self.plan, self.workspace
         settings = self.config.backbone, plan.preprocessing, plan.augmentation, plan.shard_tiles
-        return FeatureCache(workspace.cache / "features", *settings, workspace.device.name, workspace.dtype)
+        device = workspace.device.name
+        teachers = Teachers(self.teachers, device) if self.teachers else None
+        return FeatureCache(workspace.cache / "features", *settings, device, workspace.dtype, teachers)
 
     def slice_seconds(self, questions: float) -> float:
         """For a slice with this many questions. The decoder and outer tiles cost about a tile again."""
@@ -93,8 +97,8 @@ class Learner:
         shards = fill_cache(self.cache, examples, self.plan.tiles, budget.after(share))
         torch.manual_seed(config.seed)
         decoder = new_decoder(self.cache.encoder, len(self.concepts), self.plan.preprocessing.colour)
-        if self.base:
-            start_from(decoder, self.concepts, self.base)
+        if start := self.base or next((each for each in self.teachers if not each.card.backbone), None):
+            start_from(decoder, self.concepts, start)
         elif isinstance(decoder, UNet):
             decoder.start_from_imagenet()
         tiles = tiles_of(shards)
@@ -106,6 +110,8 @@ class Learner:
         domain_check = learn_domain(list(shards), describing, has_context, budget.after(DOMAIN_SHARE))
         settings = config.model_dump(include={"seed", "learning_rate", "weight_decay"})
         facts = {"run": workspace.run, "tiles": len(tiles), **fitted, **settings}
+        if self.cache.teachers:
+            facts["teachers"] = " ".join(self.cache.teachers.content)
         return own_weights(decoder, domain_check), facts
 
     def card(self, name: str, description: str, data: Source, training: dict[str, object]) -> Card:

@@ -5,10 +5,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from locvqa_core.models.decoder import STRIDE
+from locvqa_core.models.network import compete
 
 CELLS = (4, 4, 7)  # pooled in turn: regions of 4, 16 and 112 glimpse pixels a side
 REGION_WEIGHTS = (2.0, 0.5, 0.1)
 NEVER = -30.0  # a logit that costs nothing where the target is 0
+TAUGHT_LOGITS = (-14.0, 8.0)
+FAINT_LOGIT = -4.0
 
 
 def glimpse_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
@@ -17,6 +20,21 @@ def glimpse_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     logits = torch.where(batch["known"], logits, NEVER)
     pixels = functional.binary_cross_entropy_with_logits(logits, cover)
     return 10 * pixels + _dice(logits.sigmoid(), cover) + _region_answers(logits, cover)
+
+
+def pupil_loss(logits: Tensor, taught: Tensor) -> Tensor:
+    """The distance from the teachers' logits, pixel by pixel and as the peaks of small regions."""
+    logits, (row, column) = compete(logits), torch.randint(CELLS[0], (2,)).tolist()
+    peaks = (functional.max_pool2d(each[..., row:, column:], CELLS[0]) for each in (logits, taught))
+    return (_distance(logits, taught) + _distance(*peaks)) / 2
+
+
+def _distance(logits: Tensor, taught: Tensor) -> Tensor:
+    """Where either sees anything at all. How surely they deny the rest decides no answer."""
+    taught = taught.clamp(*TAUGHT_LOGITS)
+    weights = ((torch.maximum(logits.detach(), taught) - FAINT_LOGIT) / 1.5).sigmoid()
+    distances = functional.smooth_l1_loss(logits, taught, reduction="none", beta=2)
+    return (weights * distances).sum() / weights.sum()
 
 
 def answer_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:

@@ -16,8 +16,8 @@ LONE_SLICE_SHARE = 0.2
 COARSE_SHARE = 0.25
 
 
-def warp(image: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """[channels, side, side] and [side, side], turned, scaled, moved and bent alike."""
+def warp(image: Tensor, labels: Tensor, *maps: Tensor) -> tuple[Tensor, ...]:
+    """[channels, side, side], [side, side] and any coarser maps, turned, scaled, moved and bent alike."""
     angle = _uniform(ROTATION_RADIANS) * float(torch.rand(())) ** 0.5
     scales = (_uniform(SCALE) + STRETCH * (2 * torch.rand(2, 1) - 1)).exp()
     turn = torch.tensor([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
@@ -25,12 +25,16 @@ def warp(image: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     knots = functional.affine_grid(affine[None], [1, 1, 29, 29], align_corners=True).permute(0, 3, 1, 2)
     bend = torch.randn(1, 2, 7, 7) * BEND * torch.rand(())
     knots = knots + functional.interpolate(bend, 29, mode="bicubic", align_corners=True)
-    grid = functional.interpolate(knots, labels.shape, mode="bilinear", align_corners=True).permute(
-        0, 2, 3, 1
-    )
+    grid = _grid(knots, labels)
     moved = functional.grid_sample(image[None], grid, align_corners=True)
     codes = functional.grid_sample(labels[None, None].float(), grid, "nearest", align_corners=True)
-    return moved[0], codes[0, 0].to(labels.dtype)
+    others = (functional.grid_sample(each[None], _grid(knots, each), align_corners=True)[0] for each in maps)
+    return moved[0], codes[0, 0].to(labels.dtype), *others
+
+
+def _grid(knots: Tensor, like: Tensor) -> Tensor:
+    grid = functional.interpolate(knots, like.shape[-2:], mode="bilinear", align_corners=True)
+    return grid.permute(0, 2, 3, 1)
 
 
 def reshade(image: Tensor) -> Tensor:

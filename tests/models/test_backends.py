@@ -76,7 +76,7 @@ def test_each_concept_loses_by_its_strongest_rival_even_in_a_tie():
     logits = torch.randint(-8, 8, (2, 5, 9, 9), generator=torch.Generator().manual_seed(0)).float()
     rivals = torch.stack([logits[:, torch.arange(5) != own].amax(dim=1) for own in range(5)], dim=1)
     expected = logits - torch.nn.functional.softplus(rivals + network.RIVAL_MARGIN)
-    assert torch.allclose(network._compete(logits), expected, atol=1e-5)
+    assert torch.allclose(network.compete(logits), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("spoil", [lambda mean: mean[:1], lambda mean: mean.astype(np.float64)])

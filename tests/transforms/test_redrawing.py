@@ -20,6 +20,15 @@ def test_labels_move_with_their_pixels_and_keep_their_side(seed):
 
 
 @given(seeds)
+def test_a_coarser_map_moves_with_the_image(seed):
+    torch.manual_seed(seed)
+    image = torch.zeros(1, 112, 112)
+    image[:, 40:70, 20:46] = 1
+    moved, _, coarse = warp(image, image[0].byte(), torch.nn.functional.avg_pool2d(image, 2))
+    assert (torch.nn.functional.avg_pool2d(moved, 2) - coarse).abs().sum() < 0.1 * coarse.sum()
+
+
+@given(seeds)
 def test_reshading_keeps_air_and_the_range_of_tones(seed):
     torch.manual_seed(seed)
     image = torch.linspace(-1, 1.5, 56).clamp(0, 1).expand(3, 56, 56)
