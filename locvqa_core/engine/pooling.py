@@ -157,6 +157,10 @@ class Evidence:
         """Or several boxes, one above the other."""
         return self.voxel_count == len(self.masks) * self._area.size
 
+    @property
+    def mean_area_mm2(self) -> float:
+        return self.voxel_count / len(self.masks) * float(np.prod(self._pixel_mm))
+
     @cached_property
     def is_whole_scan(self) -> bool:
         return is_whole_scan(self.region)

@@ -15,9 +15,12 @@ from locvqa_core.questions.vocabulary import side_of
 NOT_A_DIAGNOSIS = "Naming a structure does not mean that it is normal."
 NOTHING_KNOWN = "none of the structures I know"
 PARTLY = "The structure is clearly seen in only part of the region."
+HAZY = "The region only resembles that structure. It may be something else, such as a mass."
 MINOR_SHARE = 0.25
 TRACE_SHARE = 0.02
 SURE_SHARE = 0.9
+WIDE_MM2 = 1600.0
+LEAST_SHARPNESS = 0.7
 MIDLINE_MM = 15.0
 CUT_BODY_MIDLINE_MM = 60.0
 
@@ -54,6 +57,8 @@ def _identity(evidence: Evidence, query: Query) -> Verdict:
     finding = _mostly(evidence, _concepts(query))
     if not finding.is_yes and _may_be_all_of(evidence, _concepts(query)):
         finding = replace(finding, doubt=finding.doubt or PARTLY)
+    elif finding.is_yes:
+        finding = _doubting_haze(evidence, _concepts(query), finding)
     verdict = _yes_or_no(evidence, query, finding)
     return replace(
         verdict, detail=f"{query.targets[0].name.capitalize()} fills about {_percent(share)} of it."
@@ -93,9 +98,9 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
         text = f"mostly {NOTHING_KNOWN}; also {listing}"
         finding = negate(_mostly(evidence, evidence.card.concepts))
     elif (mostly := _mostly(evidence, groups[named[0]])).is_yes and not mostly.doubt:
-        text, finding = listing, mostly
+        text, finding = listing, _doubting_haze(evidence, groups[named[0]], mostly)
     else:
-        text, finding = listing, findings[named[0]]
+        text, finding = listing, _doubting_haze(evidence, groups[named[0]], findings[named[0]])
     return Verdict(
         text,
         finding.probability,
@@ -104,6 +109,19 @@ def _contents(evidence: Evidence, query: Query) -> Verdict:
         found=bool(named),
         detail=f"Possibly also, or bordering it: {', '.join(possible)}." if possible else None,
         shares=tuple((name, shares[name]) for name in named),
+    )
+
+
+def _doubting_haze(evidence: Evidence, concepts: Sequence[str], finding: Finding) -> Finding:
+    """A wide organ is seen sharply, and a mass in its place is not. A narrow one is mostly blurred edge."""
+    if finding.doubt or evidence.is_box or evidence.mean_area_mm2 < WIDE_MM2:
+        return finding
+    share = evidence.share(concepts)
+    could_be = 1 - 4 * share * (1 - share) < LEAST_SHARPNESS  # which spares measuring a clear organ
+    return (
+        replace(finding, doubt=HAZY)
+        if could_be and evidence.sharpness(concepts) < LEAST_SHARPNESS
+        else finding
     )
 
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import locvqa_core as lv
@@ -8,6 +9,7 @@ from tests.engine.painted import (
     FOREIGN_HU,
     LEFT_KIDNEY,
     LIVER,
+    PAINTS,
     RIGHT_KIDNEY,
     fat,
     painted_engine,
@@ -153,3 +155,20 @@ def test_a_drawn_shape_is_not_named_after_a_minor_part_of_it(monkeypatch, abdome
         scan, lv.Region.from_sphere(scan, (41, 30, 5), 14), "What is this?"
     )
     assert answer.text.startswith("mostly none of the structures I know; also liver (3")
+
+
+@pytest.mark.parametrize("question", ["Is this liver?", "What is in this region?"])
+@pytest.mark.parametrize(
+    ("logit", "radius_mm", "status"), [(2.0, 30, "unsure"), (6.0, 30, "answered"), (2.0, 16, "answered")]
+)
+def test_a_wide_shape_that_is_seen_hazily_is_not_firmly_named(
+    monkeypatch, question, logit, radius_mm, status
+):
+    monkeypatch.setitem(PAINTS, LIVER, (0, logit))
+    (engine, _), voxels = painted_engine(monkeypatch), fat()
+    disc = 2 * np.hypot(*np.indices((100, 100)) - 50)[None] < radius_mm
+    voxels[disc] = LIVER
+    scan = scan_of(voxels)
+    answer = engine.ask(scan, lv.Region.from_mask(scan, disc), question)
+    assert answer.text.startswith(("yes", "liver")) and answer.status == status
+    assert ("such as a mass" in (answer.reason or "")) == (status == "unsure")
