@@ -154,6 +154,8 @@ def test_evaluate_prints_figures_and_writes_a_report(run, tmp_path):
 
 def test_configs_are_checked(tmp_path):
     assert read_config(TRAINING / "configs" / "abdomen_ct.yaml").name == "abdomen-ct"
+    assert read_config(TRAINING / "configs" / "abdomen_ct_pupil.yaml").teachers
+    assert read_config(TRAINING / "configs" / "abdomen_ct_dino.yaml").backbone
     for text, cause in [("epoch: 3", "epoch"), ("epochs: [", "YAML"), ("epochs: 0", "epochs")]:
         (tmp_path / "config.yaml").write_text(text)
         with pytest.raises(lv.InputError, match=cause):

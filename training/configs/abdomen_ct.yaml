@@ -1,4 +1,4 @@
-# The bundled model. Train it on BTCV in the Decathlon layout.
+# The bundled model's first teacher, and a model in its own right. Train it on BTCV in the Decathlon layout.
 name: abdomen-ct
 description: CT of the adult abdomen, from the lower chest to the pelvis
 limits:
