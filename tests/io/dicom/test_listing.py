@@ -78,7 +78,8 @@ def test_a_truncated_copy_of_an_intact_slice_is_harmless(tmp_path):
 @settings(max_examples=150)
 @given(st.integers(132, 800), st.binary(min_size=1, max_size=4))
 def test_a_garbled_header_gives_a_scan_or_an_input_error(tmp_path_factory, at, noise):
-    slices = [ct_slice((0, 0, z), SOPInstanceUID=f"1.9.{abs(z):.0f}") for z in (-111.25, 222.75)]
+    # The pixels differ, or a slice garbled onto the other's position would be a true copy of it.
+    slices = [ct_slice((0, 0, z), z, SOPInstanceUID=f"1.9.{z}{z}{z}") for z in (1, 2)]
     folder = save_all(slices, tmp_path_factory.mktemp("ct"))
     content = (folder / "IM1").read_bytes()
     (folder / "IM1").write_bytes(content[:at] + noise + content[at + len(noise) :])
